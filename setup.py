@@ -1,0 +1,27 @@
+"""Package the exported library as `settings.ini` describes it."""
+
+from configparser import ConfigParser
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+config = ConfigParser(default_section="none")
+config.read("settings.ini", encoding="utf-8")
+settings = config["DEFAULT"]
+
+setup(
+    name=settings["name"],
+    version=settings["version"],
+    description=settings["description"],
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=f">={settings['min_python']}",
+    packages=find_packages(include=["smedoids_nb*"]),
+    package_data={"smedoids_nb": ["py.typed"]},
+    install_requires=settings["requirements"].split(),
+    extras_require={extra: names.split() for extra, names in config["extras"].items()},
+    entry_points={
+        "console_scripts": settings["console_scripts"].split(),
+        "nbdev": ["smedoids_nb=smedoids_nb._modidx:d"],
+    },
+)
