@@ -54,7 +54,8 @@ def compiled(function: Function, **options: Any) -> Function:
     try:
         return cast(Function, numba.njit(**options)(function))
     except RuntimeError:  # numba found no folder that it may write to
-        return cast(Function, numba.njit(**options | {"cache": False})(function))
+        options["cache"] = False
+        return cast(Function, numba.njit(**options)(function))
 
 # %% ../nbs/support/01_runtime.ipynb #2bcde02b
 def in_place(function: Function) -> Function:
