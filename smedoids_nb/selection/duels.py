@@ -61,11 +61,24 @@ def _mix(
     out: Array, line: int, base: Array, source: Array, lines: Array, factors: Array, span: Array
 ) -> None:
     """Within `span`, set a line of `out` to that line of `base` plus `factors` @ `source[lines]`."""
-    for column in range(span[0], span[1], LANES):
-        value = load(base, line, column)
+    rest = span[1] - (span[1] - span[0]) % (4 * LANES)
+    for at in range(span[0], rest, 4 * LANES):  # four sums at once keep the processor busy
+        a, b = load(base, line, at), load(base, line, at + LANES)
+        c, d = load(base, line, at + 2 * LANES), load(base, line, at + 3 * LANES)
         for i in range(len(lines)):
-            value += load(source, lines[i], column) * factors[i]
-        store(out, line, column, value)
+            a += load(source, lines[i], at) * factors[i]
+            b += load(source, lines[i], at + LANES) * factors[i]
+            c += load(source, lines[i], at + 2 * LANES) * factors[i]
+            d += load(source, lines[i], at + 3 * LANES) * factors[i]
+        store(out, line, at, a)
+        store(out, line, at + LANES, b)
+        store(out, line, at + 2 * LANES, c)
+        store(out, line, at + 3 * LANES, d)
+    for at in range(rest, span[1], LANES):
+        a = load(base, line, at)
+        for i in range(len(lines)):
+            a += load(source, lines[i], at) * factors[i]
+        store(out, line, at, a)
 
 
 @inlined

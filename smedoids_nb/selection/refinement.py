@@ -104,7 +104,7 @@ def seat_panel(
     surveys: list[Survey],
     judges: list[tuple[Array, Array]],
 ) -> Panel:
-    """The panel for these rows of `patch`, with each duel's judges and their weights."""
+    """The panel for these rows of `patch`, with each duel's ascending judges and their weights."""
     n_own, count = len(patch.rows), len(candidates)
     rival_sizes = np.array([len(duel.rival_picks) for duel in surveys])
     n_lines = count + rival_sizes.max()
@@ -113,17 +113,20 @@ def seat_panel(
     columns, weights = np.zeros(bounds[-1], int), np.zeros(bounds[-1], np.float32)
     distances = np.ones((n_lines, bounds[-1]), np.float32)
     candidate_rows = patch.rows[candidates]
-    to_own = aim.distances(patch.rows, candidate_rows)
+    to_own = aim.distances(candidate_rows, patch.rows)
+    among = to_own[:, candidates]
     for start, stop, duel, (rows, shares) in zip(bounds, bounds[1:], surveys, judges):
-        local, size = columns[start:stop], len(duel.rival_picks)
-        local[: count + size] = np.concatenate([candidates, duel.rival_picks])
-        local[first : first + len(rows)] = rows
-        weights[start + first : start + first + len(rows)] = shares
-        foreign = local >= n_own
-        block = to_own[np.where(foreign, 0, local)]
-        block[foreign] = aim.distances(duel.rival.rows[local[foreign] - n_own], candidate_rows)
-        distances[:count, start:stop] = block.T
-        distances[count : count + size, start:stop] = duel.rival_distances[:, local]
+        local, block = columns[start:stop], distances[:, start:stop]
+        pool, end = count + len(duel.rival_picks), first + len(rows)
+        local[:count], local[count:pool], local[first:end] = candidates, duel.rival_picks, rows
+        weights[start + first : start + end] = shares
+        block[count:pool] = duel.rival_distances.take(local, axis=1)
+        block[:count, :count], block[:count, count:pool] = among, block[count:pool, :count].T
+        middle = first + np.searchsorted(rows, n_own)
+        block[:count, first:middle] = to_own.take(local[first:middle], axis=1)
+        if end > middle:
+            foreign = duel.rival.rows[local[middle:end] - n_own]
+            block[:count, middle:end] = aim.distances(candidate_rows, foreign)
     as_candidate = np.full(n_own + 1, count)
     as_candidate[candidates] = np.arange(count)
     signs = np.where(columns < n_own, np.float32(1), np.float32(-1))
