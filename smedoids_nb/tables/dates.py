@@ -13,8 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Cells, as_text, matches, plain, without_gaps
-from ..validation import Array
+from .cells import Array, Cells, as_text, matches, plain, without_gaps
 
 # %% ../../nbs/tables/03_dates.ipynb #b0ad5673
 def _seconds(moments: Cells) -> Array:

@@ -15,9 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import GAP, holds, listing, matches, plain
+from .cells import GAP, Array, holds, listing, matches, plain
 from .numbers import number_style
-from ..validation import Array
 
 # %% ../../nbs/tables/04_layout.ipynb #6ecedba2
 Row: TypeAlias = list[str]

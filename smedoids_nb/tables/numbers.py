@@ -13,8 +13,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Cells, as_text, holds, is_text, matches, plain, without_gaps
-from ..validation import Array
+from smedoids_nb.tables.cells import (
+    Array,
+    Cells,
+    as_text,
+    holds,
+    is_text,
+    matches,
+    plain,
+    without_gaps,
+)
 
 # %% ../../nbs/tables/02_numbers.ipynb #1ddcf32a
 OTHER_MARK = {".": ",", ",": "."}
