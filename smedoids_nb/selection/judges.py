@@ -93,7 +93,7 @@ def _margin_prices(
             prices[q] += total(price)
 
 # %% ../../nbs/selection/21_judges.ipynb #5a54bdef
-MARGIN_REACH = 0.3
+MARGIN_REACH = 0.35
 
 
 def signed_kernel(distances: Array, gamma: float, signs: Array, out: Array | None = None) -> Array:
@@ -162,7 +162,7 @@ def _neighbor_trial(distances: Array, q: int, state: Array, reach: float, out: A
         store(out, 0, i, _neighbor_losses(distances, q, state, i, reach))
 
 # %% ../../nbs/selection/21_judges.ipynb #4cf2a365
-NEIGHBOR_REACH = 0.12
+NEIGHBOR_REACH = 0.2
 
 
 class NeighborJudges:
@@ -193,7 +193,7 @@ class NeighborJudges:
 # %% ../../nbs/selection/21_judges.ipynb #711bcb0a
 FINALISTS = 16
 TRIALS = 3
-EVIDENCE = 0.5
+EVIDENCE = 0.3
 
 
 def swap_picks(panel: Panel, benches: list[MarginJudges | NeighborJudges], slots: Array) -> Array:
