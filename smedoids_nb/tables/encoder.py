@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
@@ -41,6 +42,10 @@ from ..validation import Array, Matrix
 def _from_pandas(column: Any) -> Cells:
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, as in column {column.name!r}; drop it.")
+    if str(column.dtype) == "category":  # labels, even if they are numbers or intervals
+        levels = pa.array(list(map(str, column.cat.categories)), pa.string())
+        codes = column.cat.codes.to_numpy()
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)
     if column.dtype != object:
         try:
             if str(column.dtype).startswith("period"):
@@ -110,7 +115,9 @@ def table_decimal(cells: pa.Table) -> str | None:
     texts = [
         plain(column).cast(pa.string()) for column in cells[:100].columns[:200] if is_text(column)
     ]
-    return decimal_mark(pa.concat_arrays(texts)) if texts else None
+    if not texts:
+        return None
+    return decimal_mark(pc.replace_substring_regex(pa.concat_arrays(texts), r"^[^\d\pL]+|\D+$", ""))
 
 
 def _judge(sample: Table, names: list[str], context: Context) -> dict[str, Column]:
@@ -217,7 +224,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if 0 in cells.shape:
             raise ValueError(f"The table has shape {cells.shape}; it needs a row and a column.")
         self.n_features_in_ = X.shape[1] if hasattr(X, "columns") else cells.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(
                 list(map(str, getattr(X, "column_names", X.columns))), object

@@ -48,7 +48,7 @@ def find_blocks(names: Sequence[str], spread: Array) -> list[Array]:
         stems.setdefault(re.sub(r"[\d.]+", "#", name), []).append(position)
     found = [group for members in stems.values() for group in block(np.array(members), 16)]
     alone = np.setdiff1d(np.arange(len(names)), np.concatenate([[], *found]))
-    return found + block(alone, 64)
+    return found + block(alone, 50)
 
 # %% ../../nbs/tables/07_features.ipynb #724b330b
 class Numbers:
@@ -71,7 +71,7 @@ class Numbers:
         self.variance = (spread / self.scale) ** 2
 
     def encode(self, values: Array) -> tuple[Array, Array]:
-        """The features, one row for each column, and each row's unknown variance. Overwrites `values`."""
+        """Overwrite `values` with the features; return them, and each row's unknown variance."""
         with np.errstate(over="ignore"):
             values -= self.centre[:, None]
             values /= self.scale[:, None]
@@ -86,7 +86,7 @@ class Numbers:
 
 # %% ../../nbs/tables/07_features.ipynb #4c19d08d
 def as_lists(cells: Cells) -> Cells:
-    """A column of lists of floats, from lists or their text. Raises ArrowException on anything else."""
+    """Lists of floats, from lists or their text. Raises ArrowException on anything else."""
     cells = plain(cells)
     if not is_list(cells):
         text = as_text(cells)

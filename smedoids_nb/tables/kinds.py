@@ -7,7 +7,8 @@ __all__ = ['Kind', 'Column', 'Context', 'are_codes', 'kind_of']
 
 # %% ../../nbs/tables/08_kinds.ipynb #87653af5
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -37,7 +38,7 @@ Kind: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class Column:
-    """How a column is used. Numbers and dates have a `style`, and may have a `stray` cell to show."""
+    """How a column is used. Numbers and dates have a `style`, and may have a `stray` cell."""
 
     kind: Kind
     style: NumberStyle | DateStyle = NumberStyle()
@@ -46,7 +47,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Context:
-    """What is known beyond a column's sample. `chosen` means that the user asked for the column."""
+    """What is known beyond a column's sample; `chosen` says that the user asked for it."""
 
     n_rows: int
     chosen: bool = False
@@ -69,52 +70,61 @@ def are_codes(name: str, values: Array, n_rows: int) -> bool:
     if _ID_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name):
         return True
     low, high = values.min(), values.max()
-    if 1e14 <= low and high < 1e20 and not 9e17 < low < high < 2.1e18:  # unless nanoseconds
+    if 1e14 <= low <= high < 1e20 and not 9e17 < low < high < 2.1e18:  # unless nanoseconds
         return True
-    span, years = high - low + 1, 1800 <= low and high <= 2100
+    span, years = high - low + 1, 1800 <= low <= high <= 2100
     dense = span == n_rows >= 10 or (n_rows >= 30 and n_rows / 2 <= span <= 2 * n_rows)
     serial = _SERIAL_NAME.fullmatch(name) and n_rows >= 10
     return bool((dense and not years or serial) and len(np.unique(values)) == len(values))
 
 # %% ../../nbs/tables/08_kinds.ipynb #17951b8a
-def _tolerates(cells: Cells, values: Array) -> tuple[bool, str | None]:
-    """Whether enough of the cells gave `values`, and the first that is neither value nor gap."""
+def _judged(
+    kind: Kind, style: NumberStyle | DateStyle, cells: Cells
+) -> tuple[Column, Array] | None:
+    """The column and its values, if enough of its cells can be read in this style."""
+    if len(cells) - cells.null_count > 2000 and np.isnan(style.read(cells.drop_null()[::50])).all():
+        return None
+    values = style.read(cells)
     read = np.isfinite(values)
-    if read.all() or not is_text(cells):
-        return bool(read.any()), None
-    strays = without_gaps(cells.filter(~read))
-    few = len(strays) <= max(read.sum() / 4, read.sum() >= 2)
-    stock = len(strays.unique()) <= 3 and len(np.unique(values[read])) > 10
-    return bool(read.any() and (few or stock)), strays[0].as_py() if len(strays) else None
+    values = values[read]
+    strays = (
+        without_gaps(cells.filter(~read)) if is_text(cells) and not read.all() else pa.array([])
+    )
+    few = len(strays) <= max(len(values) / 4, len(values) >= 2)
+    if not len(values) or not (few or (len(strays.unique()) <= 3 and len(np.unique(values)) > 10)):
+        return None
+    if values.min() == values.max():
+        kind = "constant" if read.all() else "categories"
+    return Column(kind, style, strays[0].as_py() if len(strays) else None), values
 
 
 def _as_scalars(name: str, cells: Cells, context: Context) -> Column | None:
     """The column as numbers or dates, if that is what it holds."""
-    temporal = pa.types.is_temporal(cells.type)
-    few = cells.drop_null()[:: len(cells) // 500 + 1]
     if is_text(cells):
-        digits = matches(few, r"(?s:.*\d.*)").mean() if len(few) else 1
+        few = cells.drop_null()[:: (len(cells) - cells.null_count) // 200 + 1]
         padded = matches(few, r"\s*0\d{2,}\s*").any() and not matches(few, r".*\d[.,]\d.*").any()
-        if not digits or (padded and not context.chosen):
+        numeric = matches(few, r"(?s:[^a-z]{0,5}\d.*|\w{3,9}[- ]\d.*)").any()
+        if not numeric or (padded and not context.chosen):
             return None
-    for learn in [date_style] if temporal else [number_style, date_style]:
-        hint = context.decimal if learn is number_style else context.day_first
-        style = learn(cells, name, hint)  # type: ignore[operator]
-        if style is None or (is_text(cells) and len(few) > 99 and np.isnan(style.read(few)).all()):
-            continue
-        values = style.read(cells)
-        fits, stray = _tolerates(cells, values)
-        if fits:
-            values = values[np.isfinite(values)]
-            if (
-                learn is number_style
-                and not context.chosen
-                and are_codes(name, values, context.n_rows)
-            ):
-                return None
-            if values.min() == values.max():
-                return Column("constant" if len(values) == len(cells) else "categories")
-            return Column("numbers" if learn is number_style else "dates", style, stray)
+    if not pa.types.is_temporal(cells.type):
+        style = number_style(cells, name, context.decimal)
+        if found := _judged("numbers", style, cells):
+            column, values = found
+            return (
+                None if not context.chosen and are_codes(name, values, context.n_rows) else column
+            )
+    dates = date_style(cells, name, context.day_first)
+    found = _judged("dates", dates, cells) if dates else None
+    return found[0] if found else None
+
+# %% ../../nbs/tables/08_kinds.ipynb #e471b341
+def _plain_numbers(cells: Cells) -> Cells | None:
+    if is_text(cells):
+        with suppress(pa.ArrowInvalid):
+            cells[:16].cast(pa.float64())
+            numbers = cells.cast(pa.float64())
+            if not matches(cells[:: len(cells) // 999 + 1], r"0\d{2,}|-?[1-9]\d{0,2}\.\d{3}").any():
+                return numbers
     return None
 
 # %% ../../nbs/tables/08_kinds.ipynb #8e873b52
@@ -162,15 +172,20 @@ def _as_labels(name: str, cells: Cells, context: Context) -> Column:
 
 def kind_of(name: str, cells: Cells, context: Context) -> Column:
     """Judge a column from a sample of its cells."""
+    declared = pa.types.is_dictionary(cells.type)
     cells = plain(cells)
     if cells.null_count == len(cells):
         return Column("constant")
     if "binary" in str(cells.type):
         return Column("binary")
+    if pa.types.is_boolean(cells.type) or (declared and is_text(cells)):
+        return _as_labels(name, cells, context)
+    if (numbers := _plain_numbers(cells)) is not None:
+        column = _as_scalars(name, numbers, context) or _as_labels(name, cells, context)
+        whole = not (np.asarray(numbers) % 1 > 0).any()
+        return replace(column, style=NumberStyle(whole and context.decimal or "."))
     if _holds_vectors(name, cells):
         return Column("vectors")
     if pa.types.is_nested(cells.type):
         return _as_labels(name, as_text(cells), context)
-    if pa.types.is_boolean(cells.type):
-        return _as_labels(name, cells, context)
     return _as_scalars(name, cells, context) or _as_labels(name, cells, context)

@@ -81,12 +81,15 @@ class NumberStyle:
     def read(self, cells: Cells) -> Array:
         """One float64 for each cell, and NaN where there is no number."""
         cells = plain(cells)
-        text = self.bare(cells) if is_text(cells) else None
-        if text is None or self.decimal == ".":
-            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                (cells if text is None else text)[:64].cast(pa.float64(), safe=False)
-                return np.asarray((cells if text is None else text).cast(pa.float64(), safe=False))
-        text = as_text(cells) if text is None else text
+        if not is_text(cells):
+            with suppress(pa.ArrowNotImplementedError):
+                return np.asarray(cells.cast(pa.float64(), safe=False))
+        text = self.bare(as_text(cells))
+        if self.decimal == "." or not pc.any(pc.match_substring(text, ".")).as_py():
+            simple = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
+            with suppress(pa.ArrowInvalid):
+                simple[:64].cast(pa.float64())  # a cast is slow to fail on many cells
+                return np.asarray(simple.cast(pa.float64()))
         values = _convert(text, self.decimal)
         left = np.isnan(values) & holds(text.is_valid())
         if left.any():

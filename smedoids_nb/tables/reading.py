@@ -15,7 +15,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -85,13 +85,13 @@ _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 def _read_text(path: Path, name: str, options: _Options) -> tuple[bytes, list[str]]:
     """The file's text as UTF-8, and notes."""
     codec = _CODECS.get(path.suffix.lower())
-    with open(path, "rb") if str(path) != "-" else sys.stdin.buffer as file:
+    with path.open("rb") if str(path) != "-" else nullcontext(sys.stdin.buffer) as file:
         if not codec and str(path) != "-" and path.is_file():
             _check_size(path.stat().st_size, name, MOST_BYTES)
             data = file.read()
         else:
             stream: Any = pa.CompressedInputStream(file, codec) if codec else file
-            if not codec and io.BufferedReader.peek(stream, 2)[:2] == b"\x1f\x8b":
+            if not codec and stream.peek(2)[:2] == b"\x1f\x8b":
                 stream = gzip.open(file)
             whole = io.BytesIO()
             with reading_as("a compressed file", name):
@@ -149,22 +149,34 @@ def _typed(value: Any) -> Any:
     return None if value == "" else value
 
 
+def _columns_of(sheet: Any, skip: int) -> list[list[Any]]:
+    """The columns of a sheet. A label that is merged down a column belongs to each of its rows."""
+    top, left = sheet.start or (0, 0)
+    columns = [list(map(_typed, column)) for column in zip(*sheet.to_python())]
+    for (first, i), (last, j) in sheet.merged_cell_ranges or ():
+        if i == j and 0 <= i - left < len(columns) and 0 <= first - top < sheet.height:
+            column = columns[i - left]
+            for row in range(first - top, min(last - top + 1, sheet.height)):
+                column[row] = column[first - top]
+    return [column[max(0, skip - top) :] for column in columns]
+
+
 def _read_workbook(path: Path, name: str, options: _Options) -> Table:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if zipfile.is_zipfile(path):
         _check_size(_unpacked_size(path, name), name, MOST_BYTES)
+    merges = path.suffix.lower() != ".ods"
     with reading_as("a workbook", name), path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
         sheets = {
-            about.name: book.get_sheet_by_name(about.name)
+            about.name: book.get_sheet_by_name(about.name, load_merged_cells=merges)
             for about in book.sheets_metadata
             if options.sheet or about.visible == SheetVisibleEnum.Visible
         }
     sizes = {key: sheet.height * sheet.width for key, sheet in sheets.items()}
     chosen, notes = _choose(sizes, options.sheet, "sheet", name)
-    skip = max(0, options.skip - (sheets[chosen].start or (0, 0))[0])
-    columns = [list(map(_typed, column)) for column in zip(*sheets[chosen].to_python()[skip:])]
+    columns = _columns_of(sheets[chosen], options.skip)
     grid = pa.table({str(i): pa.array(map(spell, c), pa.string()) for i, c in enumerate(columns)})
     table, is_data = _from_grid(grid, name, options, {})
     rows = np.flatnonzero(is_data).tolist()
@@ -180,19 +192,18 @@ def _unpacked_size(path: Path, name: str) -> int:
 
 # %% ../../nbs/tables/06_reading.ipynb #8d28830a
 def _records(data: bytes, name: str) -> Iterator[dict[str, Any]]:
-    try:
-        texts = [(0, data)] if data[:1000].lstrip()[:1] == b"[" else enumerate(data.splitlines())
-        for line, text in texts:
+    for line, text in enumerate([data] if data[:999].lstrip()[:1] == b"[" else data.splitlines()):
+        try:
             value = json.loads(text) if text.strip() else []
-            for record in value if isinstance(value, list) else [value]:
-                if not isinstance(record, dict):
-                    raise json.JSONDecodeError("Expecting an object", "", 0)
-                yield record
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(
-            f"Line {line + getattr(error, 'lineno', 1):,} of {name} is not a JSON record "
-            f"({getattr(error, 'msg', 'nested too deeply')}); write one {{...}} a line."
-        ) from None
+            records = value if isinstance(value, list) else [value]
+            if not all(isinstance(record, dict) for record in records):
+                raise json.JSONDecodeError("Expecting an object", "", 0)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(
+                f"Line {line + getattr(error, 'lineno', 1):,} of {name} is not a JSON record "
+                f"({getattr(error, 'msg', 'nested too deeply')}); write one {{...}} a line."
+            ) from None
+        yield from records
 
 
 def _joined(chunks: list[Cells]) -> Cells:

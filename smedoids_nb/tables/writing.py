@@ -133,9 +133,9 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
         value = value.to_pydatetime()
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value)
-    elif isinstance(value, int | Decimal) and len(str(abs(value))) <= 15:
-        sheet.write_number(row, column, value)
-    elif isinstance(value, float) and math.isfinite(value):
+    elif (isinstance(value, float) and math.isfinite(value)) or (
+        isinstance(value, int | Decimal) and len(str(abs(value))) <= 15
+    ):
         sheet.write_number(row, column, value)
     elif (
         type(value) in formats
@@ -146,7 +146,8 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
     elif text := spell(value):
         if len(text) > 32_767:
             raise ValueError(
-                f"A cell of {len(text):,} characters is too long for a workbook; write .csv or .parquet."
+                f"A cell of {len(text):,} characters is too long for a workbook; "
+                "write .csv or .parquet."
             )
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for markup
             sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
@@ -224,8 +225,10 @@ def table_writer(
                 return _parquet_sink(draft, untyped, stack)
             if kind == "xlsx":
                 return _excel_sink(draft, header, untyped, stack)
-            file = gzip.open(draft, "wb", 3) if draft.suffix.lower() == ".gz" else draft.open("wb")
-            return _csv_sink(stack.enter_context(file), header, "\t" if kind == "tsv" else ",")
+            file: Any = stack.enter_context(draft.open("wb"))
+            if draft.suffix.lower() == ".gz":
+                file = stack.enter_context(gzip.GzipFile(None, "wb", 3, file, mtime=0))
+            return _csv_sink(file, header, "\t" if kind == "tsv" else ",")
 
         def write(ours: Mapping[str, Any], table: Table | None) -> None:
             cells, header, untyped = _beside(ours, table)

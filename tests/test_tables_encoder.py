@@ -1,0 +1,187 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import pdist
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from smedoids_nb import TableEncoder
+
+N = 300
+WORDS = "parcel came late box torn great price works as it should broke after a week".split()  # noqa: SIM905
+
+
+def mixed(n=N, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "customer_id": rng.integers(10**6, size=n),
+            "grams": rng.normal(5e4, 1e4, n),
+            "share": rng.random(n),
+            "when": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(400, size=n), "D"),
+            "flag": rng.random(n) < 0.2,
+            "shop": rng.choice([f"shop {i}" for i in range(60)], n),
+            "embedding": list(rng.normal(size=(n, 12)) * np.arange(1, 13)),
+            "review": [" ".join(rng.choice(WORDS, 6)) for _ in range(n)],
+            "email": [f"user{i}@example.org" for i in range(n)],
+            "currency": "EUR",
+        }
+    )
+
+
+def dense(X):
+    return X.toarray() if sparse.issparse(X) else X
+
+
+@parametrize_with_checks([TableEncoder()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_each_column_has_an_equal_say():
+    frame = mixed()
+    before = frame.copy()
+    encoder = TableEncoder().fit(frame)
+    assert " ".join(encoder.kinds_.values()) == (
+        "identifier numbers numbers dates categories categories vectors text identifier constant"
+    )
+    variances = pd.Series(dense(encoder.transform(frame)).var(axis=0))
+    sources = pd.Series(encoder.get_feature_names_out()).str.extract(r"^(\w+)")[0]
+    np.testing.assert_allclose(variances.groupby(sources).sum(), np.ones(7), atol=1e-3)
+    pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize("factor, shift", [(1e6, 0), (1e-200, 0), (1e200, 0), (1, 1e11), (-3, 7)])
+def test_units_make_no_difference(factor, shift):
+    frame = mixed()
+    expected = TableEncoder().fit_transform(frame)
+    frame["grams"] = frame["grams"] * factor + shift
+    actual = TableEncoder().fit_transform(frame)
+    np.testing.assert_allclose(pdist(dense(actual)), pdist(dense(expected)), atol=1e-4)
+
+
+@pytest.mark.parametrize("wild", [1e12, -1e300, np.inf])
+def test_a_wild_value_does_not_flatten_its_column(wild):
+    frame = mixed()[["share"]]
+    frame.loc[7, "share"] = wild
+    X = TableEncoder().fit_transform(frame)
+    assert np.isfinite(X).all() and 0.8 < np.delete(X[:, 0], 7).std() < 1.1
+
+
+@pytest.mark.parametrize("names", [None, "pixel{}", "column of words"])
+def test_pixels_are_not_distorted(names):
+    pixels = load_digits().data[:N]
+    labels = [names.format(i) if "{" in names else "ab"[i % 2] * (i + 1) for i in range(64)] if names else None
+    X = TableEncoder().fit_transform(pd.DataFrame(pixels, columns=labels) if names else pixels)
+    ratios = pdist(X) / pdist(pixels)
+    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-4)
+
+
+def test_many_columns_in_different_units_are_each_scaled():
+    measures = load_breast_cancer().data
+    assert np.allclose(TableEncoder().fit_transform(measures).std(axis=0), 1, atol=0.1)
+    ratios = pdist(TableEncoder(scale="together").fit_transform(measures)) / pdist(measures)
+    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-3)
+    spreads = TableEncoder(scale="each").fit_transform(load_digits().data).std(axis=0)
+    assert np.isclose(np.median(spreads), 1)
+
+
+@pytest.mark.parametrize("spell", [list, np.array, str, lambda v: str(np.array(v))])
+def test_vectors_keep_their_geometry(spell):
+    points = (np.random.default_rng(0).normal(size=(50, 20)) * np.arange(1, 21)).round(3)
+    X = TableEncoder().fit_transform(pd.DataFrame({"v": [spell(p.tolist()) for p in points]}))
+    ratios = pdist(X) / pdist(points)
+    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "cells, message",
+    [([[1.0, 2], [3, 4], [0, 1], [5.0]], "of 2 numbers and of 1"), (["[1 2 ... 3]"] * 2, "cut short")],
+)
+def test_broken_vectors_are_refused(cells, message):
+    with pytest.raises(ValueError, match=message):
+        TableEncoder().fit_transform(pd.DataFrame({"v": cells}))
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA, "", "n/a", "?", "#DIV/0!", "ask Bob"])
+def test_a_gap_neither_drops_the_row_nor_makes_it_typical(gap):
+    frame = mixed()[["grams", "share"]].astype(object)
+    frame.iloc[5] = gap
+    encoder = TableEncoder().fit(frame)
+    X = encoder.transform(frame)
+    assert set(encoder.kinds_.values()) == {"numbers"}
+    np.testing.assert_allclose(X[5], [0, 0, np.sqrt(2)])
+    assert np.flatnonzero(encoder.blank_rows(frame)).tolist() == [5]
+
+
+def test_gaps_in_every_kind_of_column():
+    frame = mixed().astype({"flag": "boolean", "customer_id": "Int64"})
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
+    encoder = TableEncoder().fit(frame)
+    assert list(encoder.kinds_.values())[:-1] == list(TableEncoder().fit(mixed()).kinds_.values())[:-1]
+    assert np.isfinite(dense(encoder.transform(frame))).all()
+
+
+@pytest.mark.parametrize("common, rare", [(0.0, 1.0), ("ok", "fraud"), (None, "fraud"), (None, 3.5)])
+def test_a_rare_flag_in_a_long_table_is_not_constant(common, rare):
+    flags = [common] * 200_000
+    flags[123_456] = rare
+    X = TableEncoder().fit_transform(pa.table({"flag": flags, "x": np.linspace(0, 1, len(flags))}))
+    assert np.linalg.norm(X[123_456] - X[123_455]) > 4
+
+
+def test_columns_and_ignore_overrule():
+    frame = mixed()
+    assert TableEncoder(columns=["customer_id"]).fit_transform(frame).shape == (N, 1)
+    kinds = TableEncoder(columns="grams:flag", ignore=["SHARE"]).fit(frame).kinds_
+    assert [name for name in kinds if kinds[name] != "ignored"] == ["grams", "when", "flag"]
+    with pytest.raises(ValueError, match="did you mean 'grams'"):
+        TableEncoder(ignore=["gram"]).fit(frame)
+    with pytest.raises(ValueError, match="identifiers: email.*constant: currency"):
+        TableEncoder().fit(frame[["email", "currency"]])
+
+
+def test_new_rows_are_encoded_alone_as_in_a_batch():
+    encoder = pickle.loads(pickle.dumps(TableEncoder().fit(mixed())))
+    new = mixed(5, seed=1).assign(shop="unheard of")
+    batch = dense(encoder.transform(new))
+    np.testing.assert_array_equal(dense(encoder.transform(new.iloc[[3], ::-1])), batch[[3]])
+    with pytest.raises(ValueError, match="lacks the column 'shop'"):
+        encoder.transform(new.drop(columns="shop"))
+
+
+def test_many_levels_give_a_sparse_matrix_across_blocks():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.random(70_000), "town": rng.integers(500, size=70_000)})
+    frame["town"] = "town " + frame["town"].astype(str)
+    encoder = TableEncoder().fit(frame)
+    X = encoder.transform(frame)
+    assert X.format == "csr" and X.dtype == np.float32 and X.nnz == 140_000
+    assert (encoder.get_feature_names_out()[X.indices[1::2]] == "town=" + frame["town"]).all()
+
+
+def test_less_usual_types():
+    n = np.arange(40)
+    frame = pd.DataFrame(
+        {
+            "zoned": pd.date_range("2024-03-30", periods=40, freq="h", tz="Europe/Paris"),
+            "wait": pd.to_timedelta(n**2, "s"),
+            "month": pd.period_range("2020-01", periods=40, freq="M"),
+            "band": pd.cut(n, 3),
+            "region": pd.Categorical(n % 3),
+            "half": (n / 7).astype(np.float16),
+            "tags": [["red", "big"][: 1 + i % 2] for i in n],
+            "place": [{"x": i / 3, "town": "AB"[i % 2]} for i in n],
+            "picture": [bytes([i]) for i in n],
+            "nothing": None,
+        }
+    )
+    encoder = TableEncoder().fit(frame)
+    assert " ".join(encoder.kinds_.values()) == (
+        "dates dates dates categories categories numbers categories numbers categories binary constant"
+    )
+    assert np.isfinite(encoder.transform(frame)).all()
