@@ -149,11 +149,11 @@ def _typed(value: Any) -> Any:
     return None if value == "" else value
 
 
-def _columns_of(sheet: Any, skip: int) -> list[list[Any]]:
+def _columns_of(sheet: Any, skip: int, merges: bool) -> list[list[Any]]:
     """The columns of a sheet. A label that is merged down a column belongs to each of its rows."""
     top, left = sheet.start or (0, 0)
     columns = [list(map(_typed, column)) for column in zip(*sheet.to_python())]
-    for (first, i), (last, j) in sheet.merged_cell_ranges or ():
+    for (first, i), (last, j) in sheet.merged_cell_ranges if merges else ():
         if i == j and 0 <= i - left < len(columns) and 0 <= first - top < sheet.height:
             column = columns[i - left]
             for row in range(first - top, min(last - top + 1, sheet.height)):
@@ -176,7 +176,7 @@ def _read_workbook(path: Path, name: str, options: _Options) -> Table:
         }
     sizes = {key: sheet.height * sheet.width for key, sheet in sheets.items()}
     chosen, notes = _choose(sizes, options.sheet, "sheet", name)
-    columns = _columns_of(sheets[chosen], options.skip)
+    columns = _columns_of(sheets[chosen], options.skip, merges)
     grid = pa.table({str(i): pa.array(map(spell, c), pa.string()) for i, c in enumerate(columns)})
     table, is_data = _from_grid(grid, name, options, {})
     rows = np.flatnonzero(is_data).tolist()
