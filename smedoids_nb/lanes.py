@@ -107,9 +107,18 @@ def _ramp(_: Any, table: Any) -> Any:
 
 def _scratch(_: Any, table: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_value_type(table.dtype), SCRATCH * LANES)
+        number = context.get_value_type(table.dtype)
+        size = context.get_abi_sizeof(number)
+        rows = context.make_array(signature.return_type)(context, builder)
+        data = cgutils.alloca_once(builder, number, SCRATCH * LANES)
+        shape = [context.get_constant(types.intp, n) for n in (SCRATCH, LANES)]
+        strides = [context.get_constant(types.intp, n) for n in (LANES * size, size)]
+        context.populate_array(
+            rows, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+        )
+        return rows._getvalue()
 
-    return types.CPointer(table.dtype)(table), emit
+    return types.Array(table.dtype, 2, "C")(table), emit
 
 
 filled: Any = intrinsic(_filled)

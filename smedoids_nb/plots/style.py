@@ -7,31 +7,35 @@ __all__ = ['PALETTE', 'GREY', 'new_figure', 'save_figure']
 
 # %% ../../nbs/plots/01_style.ipynb #7b1ccc27
 from collections.abc import Iterable
+from functools import partial
 from io import BytesIO
-from typing import Any
-
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Any
 
 from ..files import PathLike, whole_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # %% ../../nbs/plots/01_style.ipynb #c900a358
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
 GREY = "#B8B8B8"
 
 
-class _ShownFigure(Figure):
-    def _repr_png_(self) -> bytes:
-        buffer = BytesIO()
-        self.savefig(buffer, format="png", metadata={"Software": None})
-        return buffer.getvalue()
+def _png(figure: "Figure") -> bytes:
+    buffer = BytesIO()
+    figure.savefig(buffer, format="png", metadata={"Software": None})
+    return buffer.getvalue()
 
 
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] | None = None, **options: Any
-) -> tuple[Figure, Any]:
+) -> tuple["Figure", Any]:
     """Return a figure and its axes, as `pyplot.subplots` does. `size` is in inches."""
+    from matplotlib.figure import Figure
+
     size = size or (min(10.0, 1.2 + 4.0 * columns), 3.4 * rows)
-    figure = _ShownFigure(figsize=size, dpi=100, layout="constrained")
+    figure = Figure(figsize=size, dpi=100, layout="constrained")
+    vars(figure)["_repr_png_"] = partial(_png, figure)
     axes = figure.subplots(rows, columns, **options)
     for panel in figure.axes:
         panel.set_prop_cycle(color=PALETTE)
@@ -39,7 +43,7 @@ def new_figure(
     return figure, axes
 
 
-def save_figure(figure: Figure, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+def save_figure(figure: "Figure", path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Write `figure` as a PNG, whole or not at all, and never over one of `inputs`."""
     with whole_file(path, inputs) as draft:
         figure.savefig(draft, format="png", dpi=130)

@@ -7,7 +7,6 @@ __all__ = ['Rule', 'Dictionary', 'sparse_code']
 
 # %% ../../nbs/selection/04_coding.ipynb #26f5b6ca
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,7 +16,7 @@ from sklearn.utils import check_scalar
 
 from ..kernels import Kernel, Rows, fit_kernel, row_blocks
 from ..lanes import pad, padded
-from ..runtime import in_threads
+from ..runtime import in_threads, serial_blas
 from .lasso import lasso
 from .pursuit import code_type, pursue
 from ..validation import Array, Matrix, check_rows
@@ -46,16 +45,17 @@ class Dictionary:
     kernel: Kernel
     atoms: Rows
     rule: Rule
+    gram: Array  # the atoms' similarities to each other, padded
 
-    @cached_property
-    def gram(self) -> Array:
-        """The atoms' similarities to each other, padded."""
-        return pad(self.kernel.similarities(self.atoms, self.atoms))
+    @classmethod
+    def of(cls, kernel: Kernel, atoms: Rows, rule: Rule) -> "Dictionary":
+        """The dictionary of these atoms."""
+        with serial_blas():
+            return cls(kernel, atoms, rule, pad(kernel.similarities(atoms, atoms)))
 
     def solve(self, similarities: Array, own: Array) -> tuple[Array, Array, Array]:
         """Each row's atoms, their coefficients (0 in unused slots) and its squared error."""
-        table, rule = pad(similarities), self.rule
-        gram = np.asarray(self.gram, table.dtype)
+        table, gram, rule = pad(similarities), self.gram, self.rule
         if rule.l1_radius is None:
             codes = pursue(table, gram, own, rule.sparsity, rule.positive)
             return codes["atom"], codes["coef"], np.maximum(codes["error"], 0)
@@ -126,4 +126,4 @@ def sparse_code(
             f"X has {X.shape[1]} columns but atoms has {atoms.shape[1]}; give one atom a row."
         )
     kernel = fit_kernel("linear", atoms)
-    return Dictionary(kernel, kernel.embed(atoms), rule).code(X, n_jobs)[0]
+    return Dictionary.of(kernel, kernel.embed(atoms), rule).code(X, n_jobs)[0]
