@@ -110,11 +110,10 @@ def telling_rows(cells: Any, size: int, seed: int = 0) -> Any:
     return take_rows(cells, np.union1d(rows, _differing(cells, rows)))
 
 # %% ../../nbs/tables/09_encoder.ipynb #4407bb73
-def table_decimal(cells: pa.Table) -> str | None:
+def table_decimal(cells: Any) -> str | None:
     """The decimal mark that the first rows of a table mostly use."""
-    texts = [
-        plain(column).cast(pa.string()) for column in cells[:100].columns[:200] if is_text(column)
-    ]
+    columns = cells[:100].columns[:200] if isinstance(cells, pa.Table) else []
+    texts = [plain(column).cast(pa.string()) for column in columns if is_text(column)]
     if not texts:
         return None
     return decimal_mark(pc.replace_substring_regex(pa.concat_arrays(texts), r"^[^\d\pL]+|\D+$", ""))
@@ -234,7 +233,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._names = sample.names
         wanted = self._find(self.columns) if self.columns else self._names
         unwanted = set(self._find(self.ignore)) | (set(self._names) - set(wanted))
-        decimal = self.decimal or (table_decimal(cells) if isinstance(cells, pa.Table) else None)
+        decimal = self.decimal or table_decimal(cells)
         context = Context(n_rows or len(cells), bool(self.columns), decimal, self.day_first)
         self._columns = _judge(
             sample, [name for name in self._names if name not in unwanted], context
@@ -244,7 +243,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._learn(sample)
         if not self._n_dense and not self._labels:
             raise ValueError(
-                f"No column can tell the {len(cells)} sample{'s' * (len(cells) > 1)} apart "
+                "No column can tell the rows apart "
                 f"({'; '.join(self.summary().splitlines())}); name the columns to use with "
                 "--columns (columns= in Python)."
             )
@@ -280,6 +279,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._has_gaps = any(self._n_gaps.values()) or any(
             v.has_gaps for v in self._vectors.values()
         )
+        self._has_gaps |= len(sample) == 1  # a lone row has only constants, but needs a feature
         self._n_dense = (
             len(self._scalars) + sum(v.width for v in self._vectors.values()) + self._has_gaps
         )

@@ -7,7 +7,7 @@ __all__ = ['BLOCK_BYTES', 'PIECE_BYTES', 'Piece', 'Source', 'stack_cells', 'open
 
 # %% ../../nbs/tables/11_large.ipynb #ee731ff5
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -187,7 +187,7 @@ class Source:
         return replace(self.head, cells=stack_cells(found)).take(np.searchsorted(ordered, rows))
 
 
-def stack_cells(parts: list[Any]) -> Any:
+def stack_cells(parts: Sequence[Any]) -> Any:
     """Blocks of cells, end to end."""
     return pa.concat_tables(parts) if isinstance(parts[0], pa.Table) else np.concatenate(parts)
 

@@ -7,7 +7,6 @@ __all__ = ['MOST_BYTES', 'MOST_MATRIX_BYTES', 'PARQUET', 'reading_as', 'is_parqu
            'matrix_table', 'check_filled', 'read_table', 'read_views']
 
 # %% ../../nbs/tables/06_reading.ipynb #1345c1f4
-import gzip
 import io
 import json
 import os
@@ -82,23 +81,29 @@ def reading_as(kind: str, name: PathLike) -> Iterator[None]:
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
+def _read_stream(stream: Any, name: str) -> bytes:
+    """All that a stream of unknown length holds, up to the limit."""
+    whole = io.BytesIO()
+    while whole.write(stream.read(2**22)):
+        _check_size(whole.tell(), name, MOST_BYTES)
+    return whole.getvalue()
+
+
 def _read_text(path: Path, name: str, options: _Options) -> tuple[bytes, list[str]]:
     """The file's text as UTF-8, and notes."""
-    codec = _CODECS.get(path.suffix.lower())
-    with path.open("rb") if str(path) != "-" else nullcontext(sys.stdin.buffer) as file:
-        if not codec and str(path) != "-" and path.is_file():
-            _check_size(path.stat().st_size, name, MOST_BYTES)
-            data = file.read()
-        else:
-            stream: Any = pa.CompressedInputStream(file, codec) if codec else file
-            if not codec and stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = gzip.open(file)
-            whole = io.BytesIO()
-            with reading_as("a compressed file", name):
-                while whole.tell() <= MOST_BYTES and whole.write(stream.read(2**22)):
-                    pass
-            _check_size(whole.tell(), name, MOST_BYTES)
-            data = whole.getvalue()
+    if str(path) != "-" and path.is_file():
+        _check_size(path.stat().st_size, name, MOST_BYTES)
+        data = path.read_bytes()
+    else:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as pipe:
+            data = _read_stream(pipe, name)
+    if codec := "gzip" if data[:2] == b"\x1f\x8b" else _CODECS.get(path.suffix.lower()):
+        try:
+            data = _read_stream(pa.CompressedInputStream(pa.BufferReader(data), codec), name)
+        except OSError as error:
+            raise ValueError(
+                f"{name} is not a whole compressed file ({error}); copy it again."
+            ) from None
     return to_utf8(data, name, options.encoding)
 
 
