@@ -1,0 +1,73 @@
+"""`smedoids video` and `smedoids images`."""
+
+import csv
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from smedoids_nb.cli.main import main
+from smedoids_nb.summaries.synthetic import scene, shot, write_clip
+
+
+@pytest.fixture(autouse=True)
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_clip("clip.mp4", shot(0, 30) + shot(1, 30, speed=3))
+    Path("photos").mkdir()
+    for seed in range(6):
+        Image.fromarray(scene(seed)).save(f"photos/{seed}.png")
+
+
+@pytest.mark.parametrize(
+    ("command", "column"), [("video clip.mp4", "time"), ("images photos", "path")]
+)
+def test_the_table_goes_to_standard_output(capsys, command, column):
+    assert main([*command.split(), "-n", "3"]) == 0
+    printed = capsys.readouterr()
+    rows = list(csv.DictReader(printed.out.splitlines()))
+    assert [list(row) for row in rows] == [["position", column, "share"]] * 3
+    assert sum(float(row["share"]) for row in rows) == pytest.approx(1, abs=1e-5)
+    assert printed.err == ""
+    assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "photos"]
+
+
+@pytest.mark.parametrize("command", ["video clip.mp4", "images photos"])
+def test_a_second_run_replaces_the_first(capsys, command):
+    assert main([*command.split(), "-n", "5", "-o", "out"]) == 0
+    Path("out/notes.txt").write_text("mine")
+    assert main([*command.split(), "-n", "2", "-o", "out", "--seed", "1", "--progress"]) == 0
+    files = [row["file"] for row in csv.DictReader(Path("out/summary.csv").read_text().split())]
+    others = ["contact_sheet.png", "notes.txt", "summary.csv"]
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == files + others
+    for name in files:
+        with Image.open(Path("out", name)) as image:
+            assert image.size == (128, 72)
+    assert len(files) == 2
+    assert capsys.readouterr().out == ""
+
+
+def test_an_unreadable_picture_is_a_note(capsys):
+    Path("photos/empty.jpg").touch()
+    assert main(["images", "photos"]) == 0
+    assert "empty.jpg: the file is empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("video missing.mp4 -o out", "no file missing.mp4"),
+        ("video photos", "not a file"),
+        ("video clip.mp4 -n 0", "not a count"),
+        ("video clip.mp4 -o clip.mp4", "clip.mp4 is a file"),
+        ("video clip.mp4 -o clip.mp4/out", "clip.mp4 is a file"),
+        ("images missing -o out", "no folder missing"),
+        ("images clip.mp4", "give the folder"),
+    ],
+)
+def test_a_mistake_is_one_sentence(capsys, command, cause):
+    assert main(command.split()) != 0
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert cause in printed.err and printed.err.count("\n") == 1
+    assert not Path("out").exists()

@@ -1,0 +1,370 @@
+"""Videos as people have them, made here so that every frame is known."""
+
+import http.server
+import pickle
+import threading
+import tracemalloc
+import wave
+from fractions import Fraction
+from itertools import chain
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from smedoids_nb import summarize_video
+from smedoids_nb.datasets import fetch
+from smedoids_nb.summaries import decoding
+from smedoids_nb.summaries.synthetic import blend, scene, shot, write_clip
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+BLACK = np.zeros_like(scene(0))
+
+
+@pytest.fixture
+def clip(tmp_path):
+    def make(frames, name="clip.mp4", **settings):
+        write_clip(tmp_path / name, frames, **settings)
+        return tmp_path / name
+
+    return make
+
+
+def per_part(summary, lengths):
+    return np.histogram(summary.indices, np.cumsum([0, *lengths]) - 0.5)[0].tolist()
+
+
+def decoded(path):
+    with av.open(path) as container:
+        return list(container.decode(video=0))
+
+
+def assert_pictures_match(summary, frames):
+    for index, image in zip(summary.indices, summary.images, strict=True):
+        expected = frames[index].to_ndarray(format="rgb24", interpolation="BICUBIC")
+        assert np.array_equal(image, expected)
+
+
+# Which frames are picked
+
+
+@pytest.mark.parametrize("count", [6, 8, "auto"])
+def test_every_shot_of_the_bunny_has_a_frame(count):
+    summary = summarize_video(fetch("big_buck_bunny.mp4"), count)
+    first, dissolve, *others = per_part(summary, [30, 60, 335, 201, 110, 75, 29])
+    assert dissolve == 0
+    assert min(first, *others) >= 1
+    assert count in ("auto", len(summary))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_shot_of_an_uneven_splice_has_a_frame(clip, seed):
+    rng = np.random.default_rng(seed)
+    lengths = rng.permutation([3, 6, 12, 60, 400])
+    shots = [shot(10 * seed + i, n, rng.choice([0, 1, 3])) for i, n in enumerate(lengths)]
+    path = clip(chain(*shots))
+    assert per_part(summarize_video(path, 5), lengths) == [1] * 5
+    assert min(per_part(summarize_video(path), lengths)) >= 1
+
+
+def test_a_busy_shot_gets_more_frames_than_a_longer_quiet_one(clip):
+    rng = np.random.default_rng(0)
+    quiet = [(frame + rng.normal(0, 6, frame.shape)).clip(0, 255) for frame in shot(0, 200)]
+    path = clip([frame.astype(np.uint8) for frame in quiet] + shot(1, 50, speed=2))
+    for count in (6, "auto"):
+        quiet, busy = per_part(summarize_video(path, count), [200, 50])
+        assert 1 <= quiet < busy
+
+
+@pytest.mark.parametrize("count", [2, "auto"])
+@pytest.mark.parametrize("level", [0, 255])
+def test_blanks_and_fades_are_not_picked(clip, level, count):
+    blank = BLACK + np.uint8(level)
+    frames = [blank] * 90 + blend(blank, scene(0), 30) + shot(0, 20) + shot(1, 20)
+    summary = summarize_video(clip(frames), count)
+    assert per_part(summary, [120, 20, 20]) == [0, 1, 1]
+    assert (summary.labels[:115] == -1).all()
+
+
+def test_fades_do_not_make_up_the_count(clip):
+    frames = shot(0, 20) + blend(scene(0), scene(1), 20) + shot(1, 20) + blend(scene(1), BLACK, 20)
+    with pytest.warns(UserWarning, match="5 frames.* only 2"):
+        summary = summarize_video(clip(frames + [BLACK] * 5), 5)
+    assert per_part(summary, [20, 20, 20, 25]) == [1, 0, 1, 0]
+
+
+def test_white_between_black_bars_is_blank(clip):
+    white = BLACK.copy()
+    white[10:-10] = 255
+    assert per_part(summarize_video(clip([white] * 60 + shot(0, 10))), [60, 10]) == [0, 1]
+
+
+def test_plain_colours_and_titles_are_not_blank(clip):
+    title = BLACK.copy()
+    title[34:37, 40:90:3] = 255
+    cards = [BLACK + np.uint8(colour) for colour in ([0, 0, 200], [60] * 3, [120] * 3, [180] * 3)]
+    frames = [card for card in [*cards, title] for _ in range(8)]
+    assert per_part(summarize_video(clip(frames)), [8] * 5) == [1] * 5
+
+
+def test_a_shot_that_only_changes_colour_is_content(clip):
+    frames = shot(2, 20) + blend(scene(0), scene(1), 60) + shot(3, 20)
+    assert per_part(summarize_video(clip(frames), 5), [20, 60, 20]) == [1, 3, 1]
+
+
+def test_a_flash_is_not_a_shot(clip):
+    frames = shot(0, 30) + [scene(0) // 2 + 127] + shot(0, 30) + shot(1, 30)
+    assert per_part(summarize_video(clip(frames)), [30, 1, 30, 30]) in ([1, 0, 0, 1], [0, 0, 1, 1])
+
+
+def test_slides_that_share_a_template_each_get_a_frame(clip):
+    rng, slides = np.random.default_rng(0), []
+    for _ in range(7):
+        slide = BLACK + np.uint8(250)
+        slide[:14] = (20, 40, 120)
+        for line in range(22, 66, 9):
+            slide[line : line + 3, 10 : rng.integers(30, 120) : 2] = 30
+        slides += [slide] * 25
+    assert per_part(summarize_video(clip(slides)), [25] * 7) == [1] * 7
+
+
+def test_a_slide_show_of_one_frame_a_slide(clip):
+    summary = summarize_video(clip([scene(seed) for seed in range(8)], rate=1))
+    assert summary.indices.tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("length", [1, 2, 50])
+def test_identical_frames_give_one_key_frame(clip, length):
+    path = clip(shot(0, length))
+    assert len(summarize_video(path)) == 1
+    with pytest.warns(UserWarning, match="9 frames.* only 1"):
+        assert summarize_video(path, 9).shares.tolist() == [1]
+
+
+def test_a_wholly_black_video_gives_one_frame_and_says_why(clip):
+    with pytest.warns(UserWarning, match="nothing but blank"):
+        assert len(summarize_video(clip([BLACK] * 20), 3)) == 1
+
+
+def test_one_frame_stands_for_every_return_to_a_view(clip):
+    summary = summarize_video(clip((shot(0, 30) + shot(1, 10)) * 3))
+    assert sorted(summary.shares) == pytest.approx([0.25, 0.75])
+    assert np.array_equal(summary.labels[:40], summary.labels[80:])
+
+
+def test_memory_is_flat_and_a_brief_shot_survives_a_long_video(clip):
+    def measure(length):
+        size = (32, 24)
+        pans = [shot(seed, 500, speed=1, size=size) for seed in range(length // 500)]
+        pans.insert(2, shot(99, 4, size=size))
+        path = clip(chain(*pans), options={"preset": "ultrafast"})
+        tracemalloc.start()
+        summary = summarize_video(path, len(pans))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert per_part(summary, map(len, pans)) == [1] * len(pans)
+        return peak
+
+    summarize_video(clip(shot(0, 20, speed=2)), 2)  # Compiling takes memory of its own.
+    assert measure(25_000) < measure(2_500) + 25e6
+
+
+# Numbers, times and pictures
+
+
+def test_number_time_and_picture_agree_at_a_varying_rate(clip):
+    ticks = [*range(30), *range(30, 90, 6)]
+    path = clip(shot(0, 30, speed=2) + shot(1, 10, speed=6), ticks=ticks)
+    summary = summarize_video(path, 8)
+    assert summary.indices[-1] > 31
+    assert summary.times == pytest.approx(np.take(ticks, summary.indices) / 30)
+    assert summary.shares[summary.indices >= 30].sum() > 0.6  # Shares are of time, not of frames.
+    assert_pictures_match(summary, decoded(path))
+
+
+FORMATS = {
+    "open_gop.mp4": {"options": {"x264-params": "open-gop=1:keyint=10:scenecut=0"}},
+    "refresh.mp4": {"options": {"x264-params": "intra-refresh=1:keyint=10"}},
+    "interlaced.ts": {"options": {"x264-params": "interlaced=1:keyint=10"}},
+    "fragments.mp4": {"container_options": {"movflags": "frag_keyframe+empty_moov"}},
+    "no_stamps.h264": {},
+    "h264.avi": {},
+    "h264.flv": {},
+    "deep.mkv": {"pixel_format": "yuv420p10le"},
+    "hevc.mov": {"codec": "libx265", "options": {"x265-params": "log-level=none:keyint=10"}},
+    "vp9.webm": {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "g": "10"}},
+    "xvid.avi": {"codec": "mpeg4", "options": {"bf": "2"}},
+    "dvd.mpg": {"codec": "mpeg2video", "options": {"bf": "2"}},
+    "old.wmv": {"codec": "wmv2"},
+    "camera.avi": {"codec": "mjpeg", "pixel_format": "yuvj422p"},
+    "raw.avi": {"codec": "rawvideo", "pixel_format": "bgr24"},
+    "grey.mkv": {"codec": "ffv1", "pixel_format": "gray16le"},
+    "alpha.mov": {"codec": "png", "pixel_format": "rgba"},
+    "animation.gif": {"codec": "gif", "pixel_format": "rgb8"},
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_formats(clip, name):
+    frames = [BLACK] * 5 + shot(0, 25, speed=3) + shot(1, 5) + shot(2, 15, speed=3)
+    path = clip(frames, name, rate=25, **FORMATS[name])
+    summary = summarize_video(path, 12)
+    blank, *shots = per_part(summary, [5, 25, 5, 15])
+    assert blank == 0 and min(shots) >= 1
+    assert summary.times - summary.times[0] == pytest.approx(
+        (summary.indices - summary.indices[0]) / 25
+    )
+    assert summary.duration == pytest.approx(2, abs=0.1)
+    assert_pictures_match(summary, decoded(path))
+
+
+def test_joined_recordings_keep_time_running(clip, tmp_path):
+    first = clip(shot(0, 30), "a.ts").read_bytes()
+    second = clip(shot(1, 30, size=(64, 48)), "b.ts").read_bytes()
+    (tmp_path / "joined.ts").write_bytes(first + second)
+    summary = summarize_video(tmp_path / "joined.ts")
+    assert summary.times == pytest.approx(summary.indices / 30, abs=1e-3)
+    assert [image.size for image in summary.images] == [(128, 72), (64, 48)]
+
+
+def test_frames_are_counted_when_the_short_cut_finds_none(clip, monkeypatch):
+    monkeypatch.setattr(decoding, "_decode_only", lambda *_: {})
+    path = clip(shot(0, 30, speed=3))
+    assert_pictures_match(summarize_video(path, 4), decoded(path))
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("rotation", [0, 90, 180, -90])
+def test_pictures_are_turned_as_a_player_turns_them(clip, rotation, mirror):
+    stored = scene(0, (64, 32))
+    (image,) = summarize_video(clip([stored] * 3, rotation=rotation, mirror=mirror)).images
+    expected = np.rot90(stored, rotation // 90)[:, :: -1 if mirror else 1]
+    assert image.size == ((32, 64) if rotation % 180 else (64, 32))
+    assert np.abs(np.asarray(image, float) - expected).mean() < 12
+
+
+def test_pixels_that_are_not_square(clip):
+    path = clip(shot(0, 3, size=(72, 48)), pixel_aspect=Fraction(4, 3))
+    assert summarize_video(path).images[0].size == (96, 48)
+
+
+@pytest.mark.parametrize("size", [(2, 2), (33, 25), (400, 6)])
+def test_odd_sizes(clip, size):
+    path = clip(shot(0, 5, size=size) + shot(1, 5, size=size), "odd.mkv", codec="ffv1")
+    summary = summarize_video(path)
+    assert [image.size for image in summary.images] == [size, size]
+    assert summary.sheet().width >= 420
+
+
+def test_a_summary_can_be_pickled_and_repeated(clip):
+    path = clip(shot(0, 40, speed=2))
+    summary, again = summarize_video(path, 4), pickle.loads(pickle.dumps(summarize_video(path, 4)))
+    assert again.indices.tolist() == summary.indices.tolist()
+    assert again.images == summary.images
+    assert again._repr_png_().startswith(b"\x89PNG")
+
+
+# Files that are broken, or are not videos
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi", "cut.flv"])
+def test_a_video_that_breaks_off_is_summarised_up_to_there(clip, name):
+    index_first = {"movflags": "faststart"} if name.endswith("mp4") else None
+    frames = chain(*(shot(seed, 30, speed=3) for seed in range(6)))
+    path = clip(frames, name, container_options=index_first)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    with pytest.warns(UserWarning, match=r"breaks off at 0:0[23]\.\d of 0:06"):
+        summary = summarize_video(path)
+    assert min(per_part(summary, [30, 30, 30])) >= 1
+    assert summary.duration < 4
+
+
+def test_damage_in_the_middle_is_stepped_over(clip):
+    path = clip(chain(*(shot(seed, 40, speed=3) for seed in range(5))))
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3 : len(data) // 3 + 1500] = bytes(1500)
+    path.write_bytes(data)
+    with pytest.warns(UserWarning, match="damaged near 0:0[12]"):
+        summary = summarize_video(path)
+    assert summary.times[-1] > 5.4
+
+
+def write_sound(container, seconds):
+    stream = container.add_stream("aac", rate=8000, layout="mono")
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), "f4"), "fltp", "mono")
+    frame.sample_rate, frame.pts = 8000, 0
+    return stream.encode(frame) + stream.encode()
+
+
+def test_sound_that_outlasts_the_pictures_is_not_a_break(clip, tmp_path):
+    with av.open(clip(shot(0, 30))) as source, av.open(tmp_path / "long.mkv", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        target.mux(write_sound(target, 5))
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+    assert summarize_video(tmp_path / "long.mkv").duration == pytest.approx(1, abs=0.2)
+
+
+def test_files_that_are_not_videos(clip, tmp_path):
+    with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(8000))
+    with av.open(tmp_path / "cover.m4a", "w") as song:
+        cover = song.add_stream("mjpeg", width=128, height=72, pix_fmt="yuvj420p")
+        cover.disposition = av.stream.Disposition.attached_pic
+        song.mux(write_sound(song, 1))
+        song.mux(cover.encode(av.VideoFrame.from_image(Image.fromarray(scene(0)))))
+    (tmp_path / "notes.txt").write_text("Some notes.\n" * 200)
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "no_index.mp4").write_bytes(clip(shot(0, 30, speed=3)).read_bytes()[:2000])
+    for name, cause in {
+        "missing.mp4": "There is no file",
+        "": "is not a file",
+        "sound.wav": "no video stream",
+        "cover.m4a": "no video stream",
+        "notes.txt": "no video stream",
+        "empty.mp4": "cannot be read as a video",
+        "no_index.mp4": "cannot be read as a video",
+    }.items():
+        with pytest.raises((ValueError, OSError), match=cause):
+            summarize_video(tmp_path / name)
+
+
+@pytest.mark.parametrize("count", [0, -1, 2.5, True, "nine", None])
+def test_a_bad_count_is_refused_before_reading(count):
+    with pytest.raises(ValueError, match="whole number"):
+        summarize_video("unread.mp4", count)
+
+
+@pytest.mark.parametrize("name", ["pipe:0.mp4", "take %03d.mp4", "-née 映画.mp4", "no_ending"])
+def test_any_name_is_a_local_file(clip, tmp_path, monkeypatch, name):
+    clip(shot(0, 5)).rename(tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    assert len(summarize_video(name)) == 1
+
+
+def test_neither_an_address_nor_a_playlist_is_followed(tmp_path):
+    requests = []
+
+    class Recorder(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/clip.ts"
+        playlist = tmp_path / "list.m3u8"
+        playlist.write_text(
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n"
+        )
+        with pytest.raises(FileNotFoundError):
+            summarize_video(address)
+        with pytest.raises(ValueError, match="cannot be read"):
+            summarize_video(playlist)
+        server.shutdown()
+    assert requests == []
