@@ -22,6 +22,7 @@ from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
+from ..runtime import in_threads, thread_count
 from .thumbnails import LENGTH, Thumbnails, write_thumbnail
 
 # %% ../../nbs/summaries/03_decoding.ipynb #374dba6a
@@ -70,7 +71,8 @@ class Log:
     lengths: "array[float]" = field(default_factory=lambda: array("f"))  # by packet, in seconds
     sources: "array[int]" = field(default_factory=lambda: array("i"))  # by frame: its packet
     is_key: bytearray = field(default_factory=bytearray)  # by frame: can decoding start here?
-    damage: list[int] = field(default_factory=list)  # the frame count at each bad packet
+    damage: list[int] = field(default_factory=list)  # the numbers of the bad packets
+    settings_change: bool = False  # do the decoder's settings change along the way?
     origin: float = 0.0  # the stamp that a player shows as 0:00
     reached: float = 0.0  # how far any stream has run, in seconds from the origin
     promised: float = 0.0  # how long the header says that the file is
@@ -94,23 +96,28 @@ def _packets(stream: av.VideoStream, log: Log) -> Iterator[Packet]:
             log.reached = max(log.reached, start + length - log.origin)
             if packet.stream_index == stream.index:
                 if packet.is_corrupt:
-                    log.damage.append(len(log.sources))
+                    log.damage.append(len(log.stamps))
+                if packet.is_keyframe and log.stamps and packet.has_sidedata("new_extradata"):
+                    log.settings_change = True
                 packet.pts = len(log.stamps)
                 log.stamps.append(start)
                 log.lengths.append(length)
                 yield packet
     except av.FFmpegError:
-        log.damage.append(len(log.sources))
+        log.damage.append(len(log.stamps))
 
 # %% ../../nbs/summaries/03_decoding.ipynb #9454dd46
-def _decode(stream: av.VideoStream, packets: Iterable[Packet], log: Log) -> Iterator[av.VideoFrame]:
+def _decode(
+    decoder: av.VideoCodecContext, packets: Iterable[Packet], log: Log
+) -> Iterator[av.VideoFrame]:
     """Yield the frames of some packets in order of display, and leave the decoder empty."""
-    decoder = stream.codec_context
+    number = 0
     for packet in chain(packets, [None]):
+        number = number if packet is None else packet.pts or 0
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:
-            log.damage.append(len(log.sources))
+            log.damage.append(number)
             continue
         for frame in frames:
             log.sources.append(-1 if frame.pts is None else frame.pts)
@@ -119,12 +126,14 @@ def _decode(stream: av.VideoStream, packets: Iterable[Packet], log: Log) -> Iter
     decoder.flush_buffers()
 
 # %% ../../nbs/summaries/03_decoding.ipynb #2aaeeacc
-def read_thumbnails(stream: av.VideoStream, log: Log, batch: int = 256) -> Iterator[Thumbnails]:
-    """Yield the thumbnails of all frames in batches, and fill in the log."""
-    stream.codec_context.options = {"skip_loop_filter": "noref"}
+def _thumbnails(
+    decoder: av.VideoCodecContext, packets: Iterable[Packet], log: Log, batch: int = 128
+) -> Iterator[Thumbnails]:
+    """Yield the thumbnails of some packets' frames, in batches."""
+    decoder.options = {"skip_loop_filter": "noref"}
     scaler = VideoReformatter()
     thumbnails, count = np.empty((batch, LENGTH), np.uint8), 0
-    for frame in _decode(stream, _packets(stream, log), log):
+    for frame in _decode(decoder, packets, log):
         write_thumbnail(frame, scaler, thumbnails[count])
         count += 1
         if count == batch:
@@ -132,6 +141,56 @@ def read_thumbnails(stream: av.VideoStream, log: Log, batch: int = 256) -> Itera
             thumbnails, count = np.empty_like(thumbnails), 0
     if count:
         yield thumbnails[:count]
+
+# %% ../../nbs/summaries/03_decoding.ipynb #2da5296f
+def _is_small_h264(stream: av.VideoStream) -> bool:
+    """Say whether the stream is H.264 with small frames, whose units have 4-byte lengths."""
+    header = stream.codec_context.extradata or b""
+    is_plain = stream.name == "h264" and len(header) > 4 and header[0] == 1 and header[4] & 3 == 3
+    return is_plain and stream.width * stream.height < 600_000
+
+
+def _unit_types(packet: Packet) -> set[int]:
+    data, start, types = memoryview(packet), 0, set()
+    while start + 4 < len(data):
+        types.add(data[start + 4] & 31)
+        start += 4 + int.from_bytes(data[start : start + 4])
+    return types
+
+
+def _stretches(packets: Iterator[Packet], rest: list[Packet]) -> Iterator[list[Packet]]:
+    """Yield lists of packets that decode alone, while there are any; leave the others in `rest`."""
+    for packet in packets:
+        types = _unit_types(packet) if packet.is_keyframe else set()
+        if 5 in types and len(rest) >= 32:
+            yield rest.copy()
+            rest.clear()
+        rest.append(packet)
+        # Types 7 and 8 change the decoder's settings, which a later decoder would not know.
+        if types & {7, 8} or (types and packet.has_sidedata("new_extradata")) or len(rest) > 1000:
+            return
+    yield rest.copy()
+    rest.clear()
+
+# %% ../../nbs/summaries/03_decoding.ipynb #6cac0dff
+def read_thumbnails(stream: av.VideoStream, log: Log) -> Iterator[Thumbnails]:
+    """Yield the thumbnails of all frames in batches, and fill in the log."""
+
+    def decode_alone(stretch: list[Packet]) -> tuple[list[Thumbnails], Log]:
+        decoder, part = av.CodecContext.create("h264", "r"), Log()
+        decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
+        return list(_thumbnails(decoder, stretch, part)), part
+
+    packets = _packets(stream, log)
+    rest: list[Packet] = []
+    stretches = _stretches(packets, rest) if _is_small_h264(stream) else iter([])
+    while some := list(islice(stretches, 12 * thread_count())):
+        for batches, part in in_threads(decode_alone, some):
+            log.sources += part.sources
+            log.is_key += part.is_key
+            log.damage += part.damage
+            yield from batches
+    yield from _thumbnails(stream.codec_context, chain(rest, packets), log)
 
 # %% ../../nbs/summaries/03_decoding.ipynb #c527b04d
 def frame_times(log: Log) -> NDArray[np.float64]:
@@ -171,7 +230,7 @@ def _decode_only(
     packets = islice(_packets(stream, Log()), max(wanted) + 2)
     for is_needed, stretch in groupby(packets, lambda packet: needed[packet.pts]):
         if is_needed:
-            for frame in _decode(stream, sparing(stretch), Log()):
+            for frame in _decode(stream.codec_context, sparing(stretch), Log()):
                 if frame.pts in wanted:
                     found[wanted[frame.pts]] = frame
     return found
@@ -181,14 +240,21 @@ def fetch_frames(
     path: str | os.PathLike[str], log: Log, positions: list[int]
 ) -> list[av.VideoFrame]:
     """Return the frames at `positions`, at full size."""
+
+    def fetch(share: NDArray[np.intp]) -> dict[int, av.VideoFrame]:
+        with open_video(path) as stream:
+            stream.thread_count = 1 if _is_small_h264(stream) else 0
+            return _decode_only(stream, log, share.tolist())
+
     found: dict[int, av.VideoFrame] = {}
     sources = np.asarray(log.sources)
-    if sources.min() >= 0 and np.bincount(sources).max() == 1:
-        with open_video(path) as stream:
-            found = _decode_only(stream, log, positions)
+    if sources.min() >= 0 and np.bincount(sources).max() == 1 and not log.settings_change:
+        shares = np.array_split(positions, min(len(positions), thread_count(), 4))
+        for some in in_threads(fetch, shares):
+            found |= some
     if missing := set(positions) - found.keys():
         with open_video(path) as stream:
-            frames = _decode(stream, _packets(stream, Log()), Log())
+            frames = _decode(stream.codec_context, _packets(stream, Log()), Log())
             found |= {t: f for t, f in zip(range(max(missing) + 1), frames) if t in missing}
     if len(found) < len(set(positions)):
         raise OSError(f"{path} changed while it was being read; try again when it is complete.")

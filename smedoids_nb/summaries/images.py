@@ -147,6 +147,22 @@ def _stack(rows: dict[int, NDArray[Any]], paths: list[Path]) -> NDArray[Any]:
     return np.stack(list(rows.values()))
 
 # %% ../../nbs/summaries/11_images.ipynb #2ef18e70
+def _pick(
+    X: NDArray[Any], count: int | Literal["auto"], random_state: int | None
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the chosen rows, largest share first, and each row's position among them."""
+    seen: dict[bytes, int] = {}
+    first_copy = [seen.setdefault(row.tobytes(), i) for i, row in enumerate(X)]
+    distinct, copy_of, copies = np.unique(first_copy, return_inverse=True, return_counts=True)
+    model = Smedoids(
+        count if count == "auto" else min(count, len(distinct)), random_state=random_state
+    )
+    model.fit(X[distinct], sample_weight=copies)
+    order = np.argsort(-model.weights_, kind="stable")
+    shown = order[model.weights_[order] > 0]
+    return distinct[model.indices_[shown]], np.argsort(order)[model.labels_][copy_of]
+
+# %% ../../nbs/summaries/11_images.ipynb #23d4317d
 def summarize_images(
     folder: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     n_representatives: int | Literal["auto"] = "auto",
@@ -212,11 +228,11 @@ def summarize_images(
     readable = np.array(list(rows))
     X = _stack(rows if matrix is None else {i: matrix[i] for i in rows}, paths)
 
-    model = Smedoids(n_representatives, random_state=random_state).fit(X)
-    # A pick that stands for nothing is a copy of another.
-    order = np.argsort(-model.weights_, kind="stable")
+    picks, nearest = _pick(X, n_representatives, random_state)
+    if n_representatives != "auto" and len(picks) < n_representatives:
+        message = f"{n_representatives} pictures were asked for, but only {len(picks)} differ."
+        warnings.warn(message, stacklevel=2)
     labels = np.full(len(paths), -1)
-    labels[readable] = np.argsort(order)[model.labels_]
-    order = order[model.weights_[order] > 0]
-    indices, shares = readable[model.indices_[order]], model.weights_[order] / len(X)
+    labels[readable] = nearest
+    indices, shares = readable[picks], np.bincount(nearest) / len(X)
     return ImageSummary(indices, shares, paths, labels, skipped, name, Path.cwd())

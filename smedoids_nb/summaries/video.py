@@ -34,7 +34,7 @@ from smedoids_nb.summaries.key_frames import (
     label_frames,
     pick_candidates,
 )
-from .output import Summary, check_count, write_png
+from .output import Summary, as_png, check_count
 from .sheet import clock, contact_sheet
 from .thumbnails import Thumbnails
 
@@ -105,7 +105,7 @@ class VideoSummary(Summary):
         return f"frame_{self.indices[i]:06}.png"
 
     def _write(self, i: int, path: Path) -> None:
-        write_png(self._picture(i, None), path)
+        path.write_bytes(as_png(self._picture(i, None)))
 
     def _inputs(self) -> Sequence[Path]:
         return [self.path]
@@ -114,13 +114,10 @@ class VideoSummary(Summary):
 def _report_damage(path: Path, log: Log, times: NDArray[np.float64]) -> None:
     """Warn if the video broke off, or had parts that would not decode."""
     count = len(log.sources)
-    # A threaded decoder reports a bad packet some frames before it has given back the good ones.
-    inside = [frame for frame in log.damage if frame < count - 32]
+    inside = [packet for packet in log.damage if packet < max(log.sources) - 2]
     is_short = log.promised - log.reached > max(0.25, 2 * (times[-1] - times[-2]))
     if inside:
-        message = (
-            f"{path} is damaged near {clock(times[inside[0]], 1)}; unreadable frames were skipped."
-        )
+        message = f"{path} is damaged near {clock(times[np.sum(np.asarray(log.sources) < min(inside))], 1)}; unreadable frames were skipped."
         warnings.warn(message, stacklevel=3)
     if is_short or len(inside) < len(log.damage):
         whole = f" of {clock(log.promised, 1)}" if is_short else ""
