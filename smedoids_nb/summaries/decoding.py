@@ -147,7 +147,11 @@ def _is_small_h264(stream: av.VideoStream) -> bool:
     """Say whether the stream is H.264 with small frames, whose units have 4-byte lengths."""
     header = stream.codec_context.extradata or b""
     is_plain = stream.name == "h264" and len(header) > 4 and header[0] == 1 and header[4] & 3 == 3
-    return is_plain and stream.width * stream.height < 600_000
+    return (
+        is_plain
+        and stream.pix_fmt in ("yuv420p", "yuvj420p")
+        and stream.width * stream.height < 600_000
+    )
 
 
 def _unit_types(packet: Packet) -> set[int]:
@@ -215,6 +219,7 @@ def _decode_only(
     """Decode no more packets than the frames at `positions` need; return the frames by position."""
     wanted = {log.sources[position]: position for position in positions}
     needed = np.zeros(len(log.stamps) + 2, bool)
+    needed[0] = True  # It names the encoder, whose known faults the decoder then allows for.
     for source, position in wanted.items():
         key = log.is_key.rfind(1, 0, position + 1)
         # An interlaced frame may go on into the next packet.
@@ -249,7 +254,7 @@ def fetch_frames(
     found: dict[int, av.VideoFrame] = {}
     sources = np.asarray(log.sources)
     if sources.min() >= 0 and np.bincount(sources).max() == 1 and not log.settings_change:
-        shares = np.array_split(positions, min(len(positions), thread_count(), 4))
+        shares = np.array_split(positions, min(len(positions), thread_count(), 2))
         for some in in_threads(fetch, shares):
             found |= some
     if missing := set(positions) - found.keys():
