@@ -313,7 +313,7 @@ def test_files_that_are_not_videos(clip, tmp_path):
     with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(8000))
-    with av.open(tmp_path / "cover.m4a", "w") as song:
+    with av.open(tmp_path / "cover.mp4", "w") as song:
         cover = song.add_stream("mjpeg", width=128, height=72, pix_fmt="yuvj420p")
         cover.disposition = av.stream.Disposition.attached_pic
         song.mux(write_sound(song, 1))
@@ -325,7 +325,7 @@ def test_files_that_are_not_videos(clip, tmp_path):
         "missing.mp4": "There is no file",
         "": "is not a file",
         "sound.wav": "no video stream",
-        "cover.m4a": "no video stream",
+        "cover.mp4": "no video stream",
         "notes.txt": "no video stream",
         "empty.mp4": "cannot be read as a video",
         "no_index.mp4": "cannot be read as a video",

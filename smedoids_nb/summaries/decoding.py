@@ -94,8 +94,6 @@ def _packets(stream: av.VideoStream, log: Log) -> Iterator[Packet]:
             start, length = np.nan if stamp is None else stamp * unit, (packet.duration or 0) * unit
             log.reached = max(log.reached, start + length - log.origin)
             if packet.stream_index == stream.index:
-                if packet.is_corrupt:
-                    log.damage.append(len(log.stamps))
                 if packet.is_keyframe and log.stamps and packet.has_sidedata("new_extradata"):
                     log.settings_change = True
                 packet.pts = len(log.stamps)
@@ -121,6 +119,8 @@ def _decode(
         for frame in frames:
             log.sources.append(-1 if frame.pts is None else frame.pts)
             log.is_key.append(frame.key_frame)
+            if frame.is_corrupt:
+                log.damage.append(log.sources[-1])
             yield frame
     decoder.flush_buffers()
 

@@ -111,7 +111,7 @@ def _read_all(
                 "not in a format that Pillow reads" if path.stat().st_size else "the file is empty"
             )
         except Exception as error:
-            return str(error) or type(error).__name__
+            return getattr(error, "strerror", None) or str(error) or type(error).__name__
         return picture if features else describe(picture)
 
     rows, skipped = {}, {}

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..selection.estimator import Smedoids
 from ..selection.sketch import Sketch
-from .shots import mark_frames
+from .shots import find_flashes, mark_frames
 from smedoids_nb.summaries.thumbnails import (
     LENGTH,
     Thumbnails,
@@ -41,53 +41,71 @@ class Digest:
     stride: int  # the sample holds frames 0, stride, 2 * stride, ...
     shots: NDArray[np.int32]  # by frame
     clear: NDArray[np.bool_]  # by frame: neither blank nor in a blend
+    flashes: NDArray[np.bool_]  # by frame
 
 
 def digest_frames(batches: Iterable[Thumbnails], capacity: int, random_state: int | None) -> Digest:
-    """Reduce a stream of thumbnails to at most `capacity` weighted candidates."""
+    """Reduce a stream of thumbnails to a few times `capacity` weighted candidates at most."""
     sketch = Sketch(capacity, random_state=random_state)
     sample, stride, count = np.empty((0, LENGTH), np.uint8), 1, 0
-    middles, all_cuts, all_clear = [], [], []
+    middles, marks = [], []
     for thumbnails, cuts, clear in mark_frames(batches):
         starts = np.flatnonzero(run_starts(thumbnails, cuts | (clear != np.roll(clear, 1)), SAME))
         lengths = np.diff(starts, append=len(thumbnails))[clear[starts]]
         middle = starts[clear[starts]] + lengths // 2
         if len(middle):
-            sketch.add(thumbnails[middle].astype(np.float32), np.sqrt(lengths))
+            _, first, sizes = np.unique(
+                np.cumsum(cuts | ~clear)[middle], return_index=True, return_counts=True
+            )
+            keep = (first + sizes // 2)[: max(0, capacity - len(sketch.kept))]
+            sketch.add(thumbnails[middle], np.sqrt(lengths), keep)
         middles.append(count + middle)
-        all_cuts.append(cuts)
-        all_clear.append(clear)
+        marks.append([cuts, clear, find_flashes(thumbnails)])
         sample = np.concatenate([sample, thumbnails[-count % stride :: stride]])
         count += len(thumbnails)
         while len(sample) > SAMPLE_SIZE:
             sample, stride = sample[::2].copy(), 2 * stride
 
-    cuts, clear = np.concatenate(all_cuts), np.concatenate(all_clear)
+    cuts, clear, flashes = np.hstack(marks)
     shots = np.cumsum(cuts | (clear & ~np.roll(clear, 1)), dtype=np.int32)
-    if not clear.any():  # With nothing else to show, a blank frame is the honest summary.
+    if clear.any():
+        rows, positions = sketch.rows, np.concatenate(middles)[sketch.positions]
+        weights = np.maximum(sketch.weights, 1)  # A row that was only kept stands for itself.
+    else:  # With nothing else to show, a blank frame is the honest summary.
         kept = leaders(sample, SAME)
-        return Digest(sample[kept], np.ones(len(kept)), kept * stride, sample, stride, shots, clear)
-    positions = np.concatenate(middles)[sketch.positions]
-    rows = sketch.rows.astype(np.uint8)
-    return Digest(rows, sketch.weights, positions, sample, stride, shots, clear)
+        rows, positions, weights = sample[kept], kept * stride, np.ones(len(kept))
+    return Digest(rows, weights, positions, sample, stride, shots, clear, flashes)
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #f38db69f
+def _centre(digest: Digest, members: NDArray[np.intp]) -> tuple[Thumbnails, float, int]:
+    """Return some candidates' mean, their mean distance from it, and the one nearest to it."""
+    rows, weights = digest.candidates[members], digest.weights[members]
+    mean = (weights @ rows / weights.sum()).round().astype(np.uint8)[None]
+    away = distances(rows, mean)[:, 0]
+    return mean, float(np.average(away, weights=weights)), int(members[away.argmin()])
+
+
 def find_scenes(digest: Digest, times: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Return the scene of each candidate, counted from 0, or -1 if its shot is a glitch."""
-    frames = np.bincount(digest.shots, digest.clear)
-    seconds = np.bincount(digest.shots, digest.clear * np.diff(times))
-    shots = digest.shots[digest.positions]
+    """Return the scene of each candidate, counted from 0, or -1 for a glitch."""
+    shots, lengths = digest.shots[digest.positions], np.diff(times)
+    frames = np.bincount(digest.shots, digest.clear)[shots]
+    seconds = np.bincount(digest.shots, digest.clear * lengths)[shots]
+    flash = digest.flashes[digest.positions] & (lengths[digest.positions] < 0.25)
+    sound = ((frames >= 3) | (seconds >= 0.25)) & ~flash
     scenes = np.full(len(shots), -1)
     means, spreads = np.empty((0, LENGTH), np.uint8), np.empty(0)
-    for shot in np.unique(shots[(frames[shots] >= 3) | (seconds[shots] >= 0.25)]):
-        rows, weights = digest.candidates[shots == shot], digest.weights[shots == shot]
-        mean = np.average(rows, axis=0, weights=weights).round().astype(np.uint8)[None]
-        spread = np.average(distances(rows, mean)[:, 0], weights=weights)
-        excess = distances(means, mean)[:, 0] - 0.7 * np.minimum(spreads, spread) - SAME
-        if (excess <= 0).any():
-            scenes[shots == shot] = excess.argmin()
+    for number in np.unique(shots[sound]):
+        members = np.flatnonzero(sound & (shots == number))
+        mean, spread, central = _centre(digest, members)
+        alike = np.flatnonzero(
+            distances(mean, means)[0] <= SAME + 0.7 * np.minimum(spreads, spread)
+        )
+        others, frame = np.flatnonzero(np.isin(scenes, alike)), digest.candidates[[central]]
+        away = distances(frame, digest.candidates[others])[0]
+        if len(others) and away.min() <= SAME + contrasts(frame)[0] / 4:
+            scenes[members] = scenes[others[away.argmin()]]
         else:
-            scenes[shots == shot] = len(means)
+            scenes[members] = len(means)
             means, spreads = np.concatenate([means, mean]), np.append(spreads, spread)
     return scenes
 
@@ -113,27 +131,18 @@ def pick_candidates(
 ) -> NDArray[np.intp]:
     """Return the ascending positions among the candidates of at most `count` key frames."""
     # Glitches are a last resort.
-    offered = np.flatnonzero(scenes >= 0 if np.sum(scenes >= 0) >= count else scenes >= -1)
-    rows, weights, scenes = digest.candidates[offered], digest.weights[offered], scenes[offered]
-
-    def central(members: NDArray[np.intp]) -> int:
-        mean = np.average(rows[members], axis=0, weights=weights[members]).astype(np.uint8)
-        return int(members[distances(rows[members], mean[None]).argmin()])
-
-    picks = np.arange(len(rows))
-    if len(rows) > count:
-        model, X = Smedoids(count, random_state=random_state), rows.astype(np.float32)
-        picks = model.fit(X, sample_weight=weights).indices_
+    picks = offered = np.flatnonzero((scenes >= 0) | (np.sum(scenes >= 0) < count))
+    if len(offered) > count:
+        model = Smedoids(count, random_state=random_state)
+        X, weights = digest.candidates[offered].astype(np.float32), digest.weights[offered]
+        picks = offered[model.fit(X, sample_weight=weights).indices_]
         every = np.arange(scenes.max() + 1)
         if len(every) <= count and not np.isin(every, scenes[picks]).all():
-            keep = [
-                picks[scenes[picks] == scene][0]
-                if scene in scenes[picks]
-                else central(np.flatnonzero(scenes == scene))
-                for scene in every
+            keep = [_centre(digest, np.flatnonzero(scenes == scene))[2] for scene in every]
+            picks = offered[
+                model.fit(X, sample_weight=weights, keep=offered.searchsorted(keep)).indices_
             ]
-            picks = model.fit(X, sample_weight=weights, keep=keep).indices_
-    return offered[np.sort(picks[leaders(rows[picks], SAME)])]
+    return np.sort(picks[leaders(digest.candidates[picks], SAME)])
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #5ae86ed0
 def label_frames(digest: Digest, picks: NDArray[np.intp]) -> NDArray[np.intp]:

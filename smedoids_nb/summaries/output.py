@@ -195,6 +195,11 @@ class Summary(ABC):
 
 
 def _as_csv(columns: Mapping[str, Sequence[object]]) -> str:
-    text = StringIO()
-    csv.writer(text, lineterminator="\n").writerows([list(columns), *zip(*columns.values())])
+    text, rows = StringIO(), [list(columns), *zip(*columns.values())]
+    # The csv module would leave a lone carriage return unquoted.
+    has_return = any("\r" in str(cell) for row in rows for cell in row)
+    writer = csv.writer(
+        text, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    )
+    writer.writerows(rows)
     return text.getvalue()

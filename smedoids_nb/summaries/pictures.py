@@ -6,6 +6,7 @@
 __all__ = ['find_pictures', 'read_picture']
 
 # %% ../../nbs/summaries/10_pictures.ipynb #008f6fcb
+import errno
 import os
 import warnings
 from contextlib import suppress
@@ -90,7 +91,7 @@ def _as_rgb(picture: Image.Image) -> Image.Image:
 def read_picture(path: Path, side: int | None = None) -> Image.Image:
     """Return a picture upright and in RGB; with `side`, reduced but with no side below that."""
     if not path.is_file():
-        raise FileNotFoundError("there is no such file")
+        raise FileNotFoundError(errno.ENOENT, "there is no such file", str(path))
     with Image.open(path, formats=_formats()) as picture:
         if side:
             picture.draft("RGB", (side, side))
