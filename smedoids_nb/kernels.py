@@ -53,7 +53,7 @@ def row_blocks(X: Matrix, width: int, n: int | None = None) -> list[slice]:
     columns = X.nnz // X.shape[0] if sparse.issparse(X) else X.shape[-1] if X.ndim == 2 else 0
     most = max(2**18 // (width + columns // 2 + 1), min(64, 2**24 // (width + columns)), 1)
     count = -(-n // most)
-    if n * (width + columns) > 2**16:
+    if n * (width + 16) * (columns + 200) > 2**25:
         count += count % 2
     return blocks(n, -(-n // count))
 
@@ -169,7 +169,7 @@ class Kernel:
             part = self.embed(X, index[block], dtype)
             rows.features[block], rows.norms[block] = part.features, part.norms
 
-        in_threads(fill, blocks(len(index), 2**17 // X.shape[1]), n_jobs)
+        in_threads(fill, blocks(len(index), 2**18 // X.shape[1]), n_jobs)
         return rows
 
     def products(self, A: Rows, B: Rows, out: Array | None = None) -> Array:

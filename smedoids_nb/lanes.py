@@ -33,8 +33,8 @@ def pad(table: Array, fill: float = 0.0) -> Array:
     """Return `table`, contiguous, with columns of `fill` added up to a whole number of lanes."""
     if table.shape[1] % LANES == 0:
         return np.ascontiguousarray(table)
-    wide = np.full((len(table), padded(table.shape[1])), fill, table.dtype)
-    wide[:, : table.shape[1]] = table
+    wide = np.empty((len(table), padded(table.shape[1])), table.dtype)
+    wide[:, : table.shape[1]], wide[:, table.shape[1] :] = table, fill
     return wide
 
 

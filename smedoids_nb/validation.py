@@ -57,7 +57,8 @@ def check_rows(X: Any, name: str = "X", n_jobs: int | None = None, first_row: in
                     ) from None
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
-    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"):
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
     if X.dtype.kind not in "biuf":
         X = X.astype(np.float64)
     if sparse.issparse(X) and not X.has_canonical_format:

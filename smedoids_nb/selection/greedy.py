@@ -23,6 +23,9 @@ def _extend(
     costs: Array,
 ) -> None:
     """Fill `order` and `costs`, overwriting each row's `nearest` and each candidate's `ahead`."""
+    for i in range(len(nearest)):
+        for q in range(len(ahead)):
+            ahead[q] += weights[i] * min(distances[i, q], nearest[i])
     for t in range(len(order)):
         pick = t if t < forced else 0
         for q in range(len(ahead) if t >= forced else 0):
@@ -32,8 +35,8 @@ def _extend(
             before, after, weight = nearest[i], distances[i, pick], weights[i]
             if after < before:
                 for q in range(len(ahead)):
-                    ahead[q] += weight * (
-                        min(distances[i, q], after) - min(distances[i, q], before)
+                    ahead[q] -= weight * (
+                        np.float64(max(min(distances[i, q], before), after)) - after
                     )
                 nearest[i] = after
             costs[t] += weight * nearest[i]
@@ -43,10 +46,10 @@ def greedy_order(
     distances: Array, weights: Array, count: int, forced: int = 0, cap: float = np.inf
 ) -> tuple[Array, Array]:
     """`count` columns of `distances`, the first `forced` first, and the mean cost after each."""
-    distances, shares = np.minimum(distances, cap, order="C"), weights / weights.sum()
-    ahead = np.einsum("i,ij->j", shares, distances)
-    order, costs = np.zeros(count, np.intp), np.zeros(count)
-    _extend(distances, shares, distances.max(axis=1), ahead, forced, order, costs)
+    distances = np.ascontiguousarray(distances)
+    nearest = np.full(len(distances), min(float(distances.max()), cap), distances.dtype)
+    order, costs, ahead = np.zeros(count, np.intp), np.zeros(count), np.zeros(distances.shape[1])
+    _extend(distances, weights / (weights.sum() or 1), nearest, ahead, forced, order, costs)
     return order, costs
 
 # %% ../../nbs/selection/05_greedy.ipynb #54879b81

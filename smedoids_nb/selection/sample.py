@@ -97,12 +97,12 @@ class Sample(NamedTuple):
         return Sample(*(column[index] for column in self))
 
     def including(self, positions: Array) -> "Sample":
-        """This sample, followed by any of `positions` that it lacks, which get no weight."""
+        """This sample, followed by those of the distinct `positions` that it lacks, unweighted."""
         if not len(positions):
             return self
-        extra = np.setdiff1d(positions, self.positions)
-        others = (np.pad(column, (0, len(extra))) for column in self[1:])
-        return Sample(np.r_[self.positions, extra], *others)
+        extra = positions[~np.isin(positions, self.positions)]
+        others = (np.append(column, np.zeros(len(extra), column.dtype)) for column in self[1:])
+        return Sample(np.append(self.positions, extra), *others)
 
 
 def _importance(sample: Sample) -> Array:

@@ -96,7 +96,7 @@ class Sketch:
         if sum(len(pile.weights) for pile in piles) > 2 * self.capacity:
             rows, weights, positions = _join(piles)
             checked = check_rows(rows, n_jobs=self.n_jobs)
-            chosen, weights = self._thin(checked, weights, positions.searchsorted(kept))
+            chosen, weights = self._thin(checked, weights, np.flatnonzero(np.isin(positions, kept)))
             piles = [Pile(as_given(rows, checked, chosen), weights, positions[chosen])]
         self.piles, self.kept = piles if len(piles) < 64 else [_join(piles)], kept
         self.seen += length

@@ -18,7 +18,6 @@ from smedoids_nb.lanes import (
     lowest,
     maximum,
     minimum,
-    pad,
     scratch,
     store,
     two_lowest,
@@ -66,8 +65,9 @@ def new_state(
     rule: tuple[int, bool],
     n_jobs: int | None = None,
 ) -> State:
-    """Code the rows, given their similarities and distances to the picks. Weights start at 1."""
-    similarities, distances = pad(similarities), pad(np.minimum(distances, cap), cap)
+    """Code the rows, taking over their padded tables against the picks. Weights start at 1."""
+    similarities[:, len(picks) :], distances[:, len(picks) :] = 0, np.inf
+    np.minimum(distances, cap, out=distances)
     gram, rule = similarities[picks], (min(rule[0], len(picks)), rule[1])
     np.fill_diagonal(gram, 1)
     parts = blocks(len(similarities), 1024)
@@ -171,7 +171,7 @@ def price(state: State, wave: Wave, n_jobs: int | None = None) -> Array:
         return prices
 
     n = len(state.codes)
-    count = 1 if n < 500 else 2 * max(1, min(n // 2000, 8))
+    count = 1 if n * among.shape[1] < 100_000 else 2 * max(1, min(n // 2000, 8))
     prices = sum(in_threads(price_block, blocks(n, -(-n // count)), n_jobs), among.dtype.type(0))
     repeated = np.r_[False, wave.candidates[1:] == wave.candidates[:-1]]
     prices[-1, repeated | (wave.candidates == state.picks[:, None]).any(axis=0)] = np.inf
