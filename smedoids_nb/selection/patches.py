@@ -105,22 +105,23 @@ SHORTLIST = 24
 
 
 def find_rivals(
-    kernel: Kernel, probes: Rows, labels: Array, n_jobs: int | None = None
-) -> list[tuple[Array, Array]]:
-    """For each patch, its nearest patches of other classes and their votes, most votes first.
+    kernel: Kernel, probes: Rows, labels: Array, voters: Array, n_jobs: int | None = None
+) -> dict[int, tuple[Array, Array]]:
+    """For each patch in `voters`, its nearest patches of other classes and their votes.
 
     `labels` has each patch's class, and `probes` the same number of rows for each in turn.
     """
     count, each = len(labels), len(probes) // len(labels)
 
     def vote(block: slice) -> list[tuple[Array, Array]]:
-        distances = kernel.distances(probes, probes[block.start * each : block.stop * each])
+        own = (voters[block, None] * each + np.arange(each)).ravel()
+        distances = kernel.distances(probes, probes[own])
         nearest = distances.reshape(count, each, -1, each).min(axis=1) + 1e-30
-        foreign = labels[:, None] != labels[block]
+        foreign = labels[:, None] != labels[voters[block]]
         nearest[~foreign] = np.inf
-        votes = np.where(foreign, ((nearest.min(axis=0) / nearest) ** 3).sum(axis=2) + 1e-30, 0).T
+        votes = (((nearest.min(axis=0) / nearest) ** 3).sum(axis=2) + 1e-30).T * foreign.T
         best = np.argsort(-votes, axis=1, kind="stable")[:, :SHORTLIST]
         return [(top[row[top] > 0], row[top][row[top] > 0]) for top, row in zip(best, votes)]
 
-    parts = in_threads(vote, blocks(count, 2**20 // (len(probes) * each)), n_jobs)
-    return [rivals for part in parts for rivals in part]
+    parts = in_threads(vote, blocks(len(voters), 2**20 // (len(probes) * each)), n_jobs)
+    return dict(zip(voters.tolist(), (rivals for part in parts for rivals in part)))

@@ -167,7 +167,7 @@ def visit(aim: Aim, patch: Patch, rivals: list[Patch], rng: np.random.Generator)
     return picks
 
 # %% ../../nbs/selection/23_refinement.ipynb #ffcbcbf0
-RIVALS = 9
+RIVALS = 12
 VISITS = 8
 WAVES = 5
 
@@ -208,12 +208,11 @@ def refine_picks(
         n_jobs,
     )
     patches = [patch for part in by_class for patch in part]
-    probes = _pick_rows(
-        X, kernel, selections, patches, each=int(np.clip(6000 // len(patches), 2, 16))
-    )
-    shortlists = find_rivals(kernel, probes, np.array([patch.label for patch in patches]), n_jobs)
     needed = np.array([2 * len(patch.rows) / (BATCHES * CANDIDATES) for patch in patches])
     visits = np.ceil(effort * np.clip(needed, LEAST, VISITS)) * [len(p.free) > 0 for p in patches]
+    probes = _pick_rows(X, kernel, selections, patches, each=min(16, 2 + 4000 // len(patches)))
+    labels = np.array([patch.label for patch in patches])
+    shortlists = find_rivals(kernel, probes, labels, np.flatnonzero(visits), n_jobs)
 
     def revisit(number: int) -> Array:
         rng = np.random.default_rng([seed, turn, number])

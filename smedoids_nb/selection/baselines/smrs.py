@@ -70,7 +70,7 @@ class SMRS(Baseline):
     ----------
     n_representatives : int, default=20
         How many rows to pick.
-    alpha : float, default=2.0
+    alpha : float, default=1.0
         Divides the penalty, so that more rows are used. It is raised if too few are.
     max_iter : int, default=2000
         The most rounds of ADMM on one active set.
@@ -86,7 +86,7 @@ class SMRS(Baseline):
     """
 
     def __init__(
-        self, n_representatives: int = 20, *, alpha: float = 2.0, max_iter: int = 2000
+        self, n_representatives: int = 20, *, alpha: float = 1.0, max_iter: int = 2000
     ) -> None:
         self.n_representatives = n_representatives
         self.alpha = alpha
