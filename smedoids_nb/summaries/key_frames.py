@@ -122,7 +122,7 @@ def count_frames(digest: Digest, scenes: NDArray[np.intp], times: NDArray[np.flo
         contrast = max(float(np.median(contrasts(rows))), 12.0)
         looks, unrelated = len(leaders(rows, contrast / 3)), len(leaders(rows, contrast))
         duration = seconds[np.unique(digest.shots[digest.positions[scenes == scene]])].sum()
-        total += max(round(looks**0.5), min(unrelated, round(duration)))
+        total += min(max(round(looks**0.5), unrelated), max(2, round(duration)))
     return min(total, PAGE)
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #8f8b0f31

@@ -46,8 +46,9 @@ def find_cuts(thumbnails: Thumbnails) -> NDArray[np.bool_]:
     around = np.delete(sliding_window_view(np.pad(step, 12), 25), 12, axis=1)
     contrast = contrasts(thumbnails)
     unrelated = jump > 0.3 * (contrast + np.roll(contrast, 1))
-    large = unrelated & (jump > 2.2 * around[:, 10:14].mean(axis=1))
-    lone = jump > 4 * np.sort(around, axis=1)[:, -3]
+    usual, most = around[:, 10:14].mean(axis=1), around[:, 10:14].max(axis=1)
+    large = unrelated & (jump > np.minimum(2.2 * usual, 1.5 * most))
+    lone = (jump > 4 * np.sort(around, axis=1)[:, -3]) & (jump > most / 2)
     return (large | lone) & (jump > 4)
 
 # %% ../../nbs/summaries/05_shots.ipynb #44f2e4d3
