@@ -100,7 +100,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
                 "as atoms; shrink them first with SmedoidsSampler."
             )
         kernel = fit_kernel(self.kernel, rows)
-        self._dictionary = Dictionary(kernel, kernel.embed(rows), rule)
+        self._dictionary = Dictionary.of(kernel, kernel.embed(rows), rule)
         self.classes_, self._labels = classes, labels
         return self
 
