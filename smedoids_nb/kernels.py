@@ -152,7 +152,13 @@ class Kernel:
 
     def embed(self, X: Matrix, index: Index = slice(None), dtype: DTypeLike = np.float64) -> Rows:
         """Prepare the rows `X[index]`."""
-        return _embed(take(X, index), dtype, None, self.scale)
+        rows = _embed(take(X, index), dtype, None, self.scale)
+        if (rows.norms > 0.9e200).any():
+            raise ValueError(
+                "Some values are over 1e100 times the usual size, too large to square and add; "
+                "rescale them or drop their rows."
+            )
+        return rows
 
     def precision(self, X: Matrix) -> DTypeLike:
         """Single for dense rows of many columns under a normalised kernel, else double."""

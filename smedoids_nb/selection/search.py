@@ -49,8 +49,8 @@ class Plan(NamedTuple):
 def plan_search(n: int, count: int, effort: float) -> Plan:
     """How to search `n` rows for `count` picks."""
     stretch = math.sqrt(effort * min(max(n / max(100 * count, 5000), 1), 6))
-    rows = min(max(60 * count, 1500), 2**24 / count) * stretch
-    candidates = min(max(10 * count, 256), 2**22 / count) * stretch
+    rows = min(max(50 * count, 1500), 2**24 / count) * stretch
+    candidates = min(max(12 * count, 256), 2**22 / count) * stretch
     pairs = max(min(rows, n) * min(candidates, n), effort * 2**18)
     pairs = max(pairs, min(rows * candidates, 4 * effort * n * n) if effort > 1 else 0)
     rows = min(n, max(int(rows), 3 * count, 64))
@@ -58,7 +58,7 @@ def plan_search(n: int, count: int, effort: float) -> Plan:
     passes = min(max(round(pairs / rows / candidates), 1), 20)
     patience = max(count // 8, 3) + int(2000 * effort / rows)
     wave = padded(min(max(count, 64), 512))
-    return Plan(rows, candidates, wave, passes, patience, 0.01 + 20 * effort / rows)
+    return Plan(rows, candidates, wave, passes, patience, 0.04 + 20 * effort / rows)
 
 # %% ../../nbs/selection/08_search.ipynb #ed640228
 def _one_row(weights: Array, sample: Sample) -> float:
