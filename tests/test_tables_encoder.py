@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_breast_cancer, load_digits
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from smedoids_nb import TableEncoder
 
@@ -37,9 +37,9 @@ def dense(X):
     return X.toarray() if sparse.issparse(X) else X
 
 
-@parametrize_with_checks([TableEncoder()])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
+def test_scikit_learn_conventions():
+    results = check_estimator(TableEncoder(), on_skip=None, on_fail=None)
+    assert not [result for result in results if result["status"] == "failed"]
 
 
 def test_each_column_has_an_equal_say():

@@ -40,8 +40,13 @@ def _check_outputs(tables: list[str | None], plot: str | None, inputs: list[Any]
 
 # %% ../../nbs/cli/11_select.ipynb #586c03f5
 def _open(file: str, in_pieces: bool, reading: dict[str, Any]) -> "Source":
-    from smedoids_nb.tables.large import open_source
+    import pyarrow as pa
 
+    from smedoids_nb.tables.large import open_source
+    from smedoids_nb.tables.reading import is_parquet
+
+    if is_parquet(Path(file)) or file.lower().endswith(".npy"):
+        pa.set_memory_pool(pa.system_memory_pool())
     with ThreadPoolExecutor(1) as helper:
         if file != "-" and os.path.getsize(file) > 2**22:
             helper.submit(import_module, "smedoids_nb.tables.picking")

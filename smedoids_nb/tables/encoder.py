@@ -261,11 +261,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         place = {name: i for i, name in enumerate(self._names)}
         self._places = np.array([place[name] for name in self._scalars], np.intp)
         values = self._read_scalars(sample.cells)
-        values[np.isinf(values)] = np.nan
+
         amounts = np.flatnonzero([self.kinds_[name] == "numbers" for name in self._scalars])
         groups = {"auto": None, "each": [], "together": [amounts] * (len(amounts) > 1)}[self.scale]
         self._numbers = Numbers(self._scalars, values, groups)
-        self._n_gaps = dict(zip(self._scalars, np.isnan(values).mean(axis=1)))
+        self._n_gaps = dict(zip(self._scalars, 1 - np.isfinite(values).mean(axis=0)))
         self._vectors = {
             name: Vectors(name, sample.column(name)) for name in self._of_kind("vectors")
         }
@@ -286,24 +286,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._n_sparse = sum(len(part.names) for part in self._labels.values())
 
     def _read_scalars(self, cells: Any) -> Array:
-        """The numbers and dates, with one row for each column."""
+        """The columns of numbers and dates, as a matrix."""
         if not isinstance(cells, pa.Table):
             whole = len(self._places) == cells.shape[1]
-            return (cells if whole else cells[:, self._places]).T.astype(np.float64, order="C")
+            return cells if whole else cells[:, self._places]
         values = np.empty((len(self._scalars), len(cells)))
         for row, name in zip(values, self._scalars):
             row[:] = self._columns[name].style.read(cells[name])
-        return values
+        return values.T
 
     def _encode(self, cells: Any, out: Array) -> list[Matrix]:
         """Write the dense features of a block into `out`, and return the sparse ones."""
         block = Table("", cells)
-        values, unknown = self._numbers.encode(self._read_scalars(cells))
-        start = len(values)
-        out[:, :start] = values.T
+        start = len(self._scalars)
+        unknown = self._numbers.encode(self._read_scalars(cells), out[:, :start])
         for name, part in self._vectors.items():
-            out[:, start : start + part.width], more = part.encode(block.column(name))
-            start, unknown = start + part.width, unknown + more
+            unknown += part.encode(block.column(name), out[:, start : start + part.width])
+            start += part.width
         if self._has_gaps:
             out[:, start] = np.sqrt(unknown)
         return [part.encode(block.column(name)) for name, part in self._labels.items()]

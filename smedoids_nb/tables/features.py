@@ -15,13 +15,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from ..runtime import blocks
 from .cells import GAP, Cells, as_text, holds, is_list, matches, plain
 from ..validation import Array, Matrix
 
 # %% ../../nbs/tables/07_features.ipynb #91bd1c54
 def centre_and_spread(values: Array) -> tuple[Array, Array]:
-    """The mean and standard deviation of each row of `values`, heedless of NaN and wild values."""
-    ordered = np.sort(values, axis=1)  # NaN comes last
+    """The mean and standard deviation of each column, heedless of gaps and wild values."""
+    ordered = np.array(values.T, np.float64, order="C")
+    ordered[np.isinf(ordered)] = np.nan
+    ordered.sort(axis=1)  # NaN comes last
     last = np.isfinite(ordered).sum(axis=1, keepdims=True) - 1
     low, middle, high = (
         np.take_along_axis(ordered, np.rint(share * last).astype(int), 1)
@@ -52,7 +55,7 @@ def find_blocks(names: Sequence[str], spread: Array) -> list[Array]:
 
 # %% ../../nbs/tables/07_features.ipynb #724b330b
 class Numbers:
-    """Scales columns of numbers, given as the rows of a float64 array with NaN for gaps.
+    """Scales the columns of a matrix that has NaN for gaps.
 
     `groups` lists the blocks by position; None asks to find them.
     """
@@ -70,19 +73,26 @@ class Numbers:
             self.limit[group] = 1e6
         self.variance = (spread / self.scale) ** 2
 
-    def encode(self, values: Array) -> tuple[Array, Array]:
-        """Overwrite `values` with the features; return them, and each row's unknown variance."""
-        with np.errstate(over="ignore"):
-            values -= self.centre[:, None]
-            values /= self.scale[:, None]
-        limit = self.limit[:, None]
-        column, row = np.divmod(np.flatnonzero(~(np.abs(values) <= limit)), values.shape[1])
-        odd, limit = values[column, row], self.limit[column]
-        gap = ~np.isfinite(odd)
-        values[column, row] = np.where(
-            gap, 0, np.sign(odd) * (limit + np.log1p(np.abs(odd) - limit))
-        )
-        return values, np.bincount(row[gap], self.variance[column[gap]], values.shape[1])
+    def encode(self, values: Array, out: Array) -> Array:
+        """Write the features of `values` into `out`, and return each row's unknown variance."""
+        unknown = np.zeros(len(values))
+        for rows in blocks(len(values), 2**16 // (len(self.scale) + 1)):  # to stay in the cache
+            with np.errstate(over="ignore"):
+                scores = values[rows] - self.centre
+                scores *= 1 / self.scale
+            if not max(scores.max(initial=0), -scores.min(initial=0)) <= self.limit.min(
+                initial=1e6
+            ):
+                column, row = np.divmod(
+                    np.flatnonzero(~(np.abs(scores) <= self.limit).T), len(scores)
+                )
+                odd, limit = scores[row, column], self.limit[column]
+                drawn_in = np.sign(odd) * (limit + np.log1p(np.abs(odd) - limit))
+                gap = ~np.isfinite(odd)
+                scores[row, column] = np.where(gap, 0, drawn_in)
+                unknown[rows] = np.bincount(row[gap], self.variance[column[gap]], len(scores))
+            out[rows] = scores
+        return unknown
 
 # %% ../../nbs/tables/07_features.ipynb #4c19d08d
 def as_lists(cells: Cells) -> Cells:
@@ -93,6 +103,12 @@ def as_lists(cells: Cells) -> Cells:
         text = pc.if_else(matches(text, GAP), None, pc.utf8_trim(text, "[](){} \t\r\n"))
         cells = pc.ascii_split_whitespace(pc.replace_substring(text, ",", " "))
         cells = pc.if_else(pc.equal(text, ""), None, cells)
+    if pa.types.is_floating(cells.type.value_type):
+        return cells
+    while is_list(cells.values):  # a list of lists, such as a picture, becomes one list
+        ends = np.append(0, np.cumsum(pc.list_value_length(cells.flatten()).fill_null(0)))
+        starts = np.append(0, np.cumsum(pc.list_value_length(cells).fill_null(0)))
+        cells = pa.LargeListArray.from_arrays(ends[starts], cells.flatten().flatten())
     return cells.cast(pa.large_list(pa.float64()), safe=False)
 
 
@@ -106,7 +122,7 @@ class Vectors:
         values = self.read(lists)
         whole = np.isfinite(values).all(axis=1)
         self.centre, spread = centre_and_spread(
-            values[whole].T if whole.any() else np.zeros((self.width, 1))
+            values[whole] if whole.any() else np.zeros((1, self.width))
         )
         self.scale = float(np.linalg.norm(spread))
         self.has_gaps = not whole.all()
@@ -126,16 +142,23 @@ class Vectors:
                 f"Column {self.name!r} holds vectors of {self.width} numbers and of {length}; "
                 "give them one length, or ignore the column."
             )
+        given = np.asarray(lists.flatten()).reshape(-1, self.width)
+        if len(given) == len(lists):
+            return given
         values = np.full((len(lists), self.width), np.nan)
-        values[lengths > 0] = np.asarray(lists.flatten()).reshape(-1, self.width)
+        values[lengths > 0] = given
         return values
 
-    def encode(self, cells: Cells) -> tuple[Array, Array]:
-        """The features, one row for each cell, and each row's unknown variance."""
-        values = np.clip((self.read(cells) - self.centre) / self.scale, -1e6, 1e6)
-        gaps = np.isnan(values)
-        values[gaps] = 0
-        return values, gaps.mean(axis=1)
+    def encode(self, cells: Cells, out: Array) -> Array:
+        """Write the features into `out`, and return each row's unknown variance."""
+        values, unknown = self.read(cells), np.zeros(len(cells))
+        for rows in blocks(len(values), 2**16 // self.width):
+            scores = (values[rows] - self.centre) * (1 / self.scale)
+            if not max(scores.max(), -scores.min()) <= 1e6:
+                unknown[rows] = np.isnan(scores).mean(axis=1)
+                scores = np.nan_to_num(scores.clip(-1e6, 1e6))
+            out[rows] = scores
+        return unknown
 
 # %% ../../nbs/tables/07_features.ipynb #7ac00ebe
 def fold(text: Cells) -> Cells:
