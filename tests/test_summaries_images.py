@@ -146,6 +146,11 @@ def test_every_subject_is_shown_despite_framing_and_exposure(tmp_path, seed):
     assert len(automatic) <= 12
 
 
+def test_the_automatic_count_shows_a_few_unrelated_pictures_all(folder):
+    assert len(summarize_images(folder)) == 5
+    assert len(summarize_images(folder, features=np.eye(3)[[0, 0, 1, 1, 2]])) == 3
+
+
 def test_copies_are_shown_once(folder):
     for copy in range(4):
         shutil.copy(folder / "good0.jpg", folder / f"copy{copy}.jpg")
@@ -154,6 +159,14 @@ def test_copies_are_shown_once(folder):
             summary = summarize_images(folder, count)
         assert len(notes) == 1
         assert summary.shares == pytest.approx(np.array([5, 1, 1, 1, 1]) / 9)
+
+
+def test_a_large_count_is_all_saved_but_not_all_on_the_sheet(tmp_path):
+    for seed in range(330):
+        picture(seed, (16, 12)).save(tmp_path / f"{seed}.png")
+    summary = summarize_images(tmp_path, 320)
+    assert len(names(summary.save(tmp_path / "out"))) == 322
+    assert summary.sheet().size == summarize_images(tmp_path, 300).sheet().size
 
 
 def test_features_as_a_matrix_or_a_function(folder):

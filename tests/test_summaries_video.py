@@ -69,6 +69,16 @@ def test_every_shot_of_an_uneven_splice_has_a_frame(clip, seed):
     assert min(per_part(summarize_video(path), lengths)) >= 1
 
 
+def test_jump_cuts_do_not_crowd_out_a_brief_shot(clip):
+    jumps = []
+    for left in range(0, 120, 20):
+        frame = scene(0).copy()
+        frame[30:45, left : left + 15] = 255
+        jumps += [frame] * 40
+    path = clip(jumps + shot(1, 3) + shot(2, 100, speed=1))
+    assert per_part(summarize_video(path, 3), [240, 3, 100]) == [1, 1, 1]
+
+
 def test_a_busy_shot_gets_more_frames_than_a_longer_quiet_one(clip):
     rng = np.random.default_rng(0)
     quiet = [(frame + rng.normal(0, 6, frame.shape)).clip(0, 255) for frame in shot(0, 200)]
@@ -185,6 +195,12 @@ def test_number_time_and_picture_agree_at_a_varying_rate(clip):
 
 
 FORMATS = {
+    "stretches.mp4": {"options": {"x264-params": "keyint=8"}},
+    "headers.mp4": {"options": {"x264-params": "keyint=8:repeat-headers=1"}},
+    "bare.m2v": {"codec": "mpeg2video"},
+    "bare.hevc": {"codec": "libx265", "options": {"x265-params": "log-level=none"}},
+    "frames.y4m": {"codec": "wrapped_avframe"},
+    "vp8.ogv": {"codec": "libvpx", "options": {"deadline": "realtime"}},
     "open_gop.mp4": {"options": {"x264-params": "open-gop=1:keyint=10:scenecut=0"}},
     "refresh.mp4": {"options": {"x264-params": "intra-refresh=1:keyint=10"}},
     "interlaced.ts": {"options": {"x264-params": "interlaced=1:keyint=10"}},
@@ -220,13 +236,29 @@ def test_formats(clip, name):
     assert_pictures_match(summary, decoded(path))
 
 
-def test_joined_recordings_keep_time_running(clip, tmp_path):
-    first = clip(shot(0, 30), "a.ts").read_bytes()
-    second = clip(shot(1, 30, size=(64, 48)), "b.ts").read_bytes()
-    (tmp_path / "joined.ts").write_bytes(first + second)
-    summary = summarize_video(tmp_path / "joined.ts")
-    assert summary.times == pytest.approx(summary.indices / 30, abs=1e-3)
+@pytest.mark.parametrize(("name", "header"), [("joined.ts", 0), ("joined.flv", 13)])
+def test_joined_recordings_keep_time_running(clip, name, header):
+    first = clip(shot(0, 40), name, options={"g": "8"}).read_bytes()
+    path = clip(shot(1, 80, size=(64, 48)), name, options={"g": "8"})
+    path.write_bytes(first + path.read_bytes()[header:])
+    summary = summarize_video(path)
+    assert summary.times == pytest.approx(summary.indices / 30, abs=2e-3)
     assert [image.size for image in summary.images] == [(128, 72), (64, 48)]
+    assert_pictures_match(summary, decoded(path))
+
+
+@pytest.mark.parametrize("name", ["late.mkv", "late.mp4", "late.ts", "late.flv"])
+def test_time_counts_from_the_start_of_the_file(clip, name):
+    summary = summarize_video(clip(shot(0, 15) + shot(1, 15), name, ticks=range(300, 330)))
+    assert summary.times == pytest.approx(summary.indices / 30, abs=2e-3)
+
+
+def test_a_trimmed_video_hides_its_first_frames(clip):
+    path = clip(shot(0, 10) + shot(1, 40, speed=3), ticks=range(-10, 40))
+    summary = summarize_video(path, 5)
+    assert len(summary.labels) == 40
+    assert summary.times == pytest.approx(summary.indices / 30)
+    assert_pictures_match(summary, decoded(path))
 
 
 def test_frames_are_counted_when_the_short_cut_finds_none(clip, monkeypatch):

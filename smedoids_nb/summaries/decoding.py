@@ -73,7 +73,7 @@ class Log:
     damage: list[int] = field(default_factory=list)  # the numbers of the bad packets
     settings_change: bool = False  # do the decoder's settings change along the way?
     origin: float = 0.0  # the stamp that a player shows as 0:00
-    reached: float = 0.0  # how far any stream has run, in seconds from the origin
+    reached: float = 0.0  # the latest end of a packet in any stream, in seconds
     promised: float = 0.0  # how long the header says that the file is
 
 
@@ -92,7 +92,7 @@ def _packets(stream: av.VideoStream, log: Log) -> Iterator[Packet]:
                 continue
             unit, stamp = units[packet.stream_index], packet.pts
             start, length = np.nan if stamp is None else stamp * unit, (packet.duration or 0) * unit
-            log.reached = max(log.reached, start + length - log.origin)
+            log.reached = max(log.reached, start + length - min(log.origin, 0))
             if packet.stream_index == stream.index:
                 if packet.is_keyframe and log.stamps and packet.has_sidedata("new_extradata"):
                     log.settings_change = True

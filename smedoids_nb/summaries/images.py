@@ -17,6 +17,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, UnidentifiedImageError
+from scipy.spatial.distance import cdist
 
 from ..runtime import blocks, in_threads, progress_bar
 from ..selection.estimator import Smedoids
@@ -70,10 +71,8 @@ class ImageSummary(Summary):
     def _title(self) -> str:
         return f"{self._name}{len(self)} of {np.sum(self.labels >= 0):,} pictures"
 
-    def _lay_out(self, pictures: list[Image.Image]) -> Image.Image:
-        return contact_sheet(
-            pictures, [path.name for path in self.paths], self.shares, self._title()
-        )
+    def _lay_out(self, pictures: list[Image.Image], title: str) -> Image.Image:
+        return contact_sheet(pictures, [path.name for path in self.paths], self.shares, title)
 
     def _columns(self) -> dict[str, Sequence[object]]:
         # A spreadsheet would take "=1+1.jpg" for a formula; "./=1+1.jpg" is the same file.
@@ -146,18 +145,33 @@ def _stack(rows: dict[int, NDArray[Any]], paths: list[Path]) -> NDArray[Any]:
             raise ValueError(f"The features of {paths[i]} are not all finite numbers; mend them.")
     return np.stack(list(rows.values()))
 
+# %% ../../nbs/summaries/12_images.ipynb #995f51b8
+def _count_looks(X: NDArray[Any], radius: float | None) -> int:
+    """Return how many rows, up to 12, can be found further than `radius` from each other."""
+    limit = X.var(axis=0).sum() / 2 if radius is None else radius**2
+    nearest, latest = np.full(len(X), np.inf), 0
+    for count in range(1, 12):
+        nearest = np.minimum(nearest, cdist(X, X[[latest]], "sqeuclidean")[:, 0])
+        latest = int(nearest.argmax())
+        if nearest[latest] <= limit:
+            return count
+    return 12
+
 # %% ../../nbs/summaries/12_images.ipynb #2ef18e70
 def _pick(
-    X: NDArray[Any], count: int | Literal["auto"], random_state: int | None
+    X: NDArray[Any], count: int | Literal["auto"], radius: float | None, random_state: int | None
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the chosen rows, largest share first, and each row's position among them."""
     seen: dict[bytes, int] = {}
     first_copy = [seen.setdefault(row.tobytes(), i) for i, row in enumerate(X)]
     distinct, copy_of, copies = np.unique(first_copy, return_inverse=True, return_counts=True)
-    model = Smedoids(
-        count if count == "auto" else min(count, len(distinct)), random_state=random_state
-    )
-    model.fit(X[distinct], sample_weight=copies)
+
+    def fit(count: int | Literal["auto"]) -> Smedoids:
+        return Smedoids(count, random_state=random_state).fit(X[distinct], sample_weight=copies)
+
+    model = fit(count if count == "auto" else min(count, len(distinct)))
+    if count == "auto" and len(model.indices_) < (looks := _count_looks(X[distinct], radius)):
+        model = fit(looks)
     order = np.argsort(-model.weights_, kind="stable")
     shown = order[model.weights_[order] > 0]
     return distinct[model.indices_[shown]], np.argsort(order)[model.labels_][copy_of]
@@ -228,7 +242,7 @@ def summarize_images(
     readable = np.array(list(rows))
     X = _stack(rows if matrix is None else {i: matrix[i] for i in rows}, paths)
 
-    picks, nearest = _pick(X, n_representatives, random_state)
+    picks, nearest = _pick(X, n_representatives, 0.45 if features is None else None, random_state)
     if n_representatives != "auto" and len(picks) < n_representatives:
         message = f"{n_representatives} pictures were asked for, but only {len(picks)} differ."
         warnings.warn(message, stacklevel=2)

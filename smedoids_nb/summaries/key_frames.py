@@ -126,6 +126,20 @@ def count_frames(digest: Digest, scenes: NDArray[np.intp], times: NDArray[np.flo
     return min(total, PAGE)
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #8f8b0f31
+def _promises(digest: Digest, scenes: NDArray[np.intp], count: int) -> list[NDArray[np.intp]]:
+    """Return at most `count` groups of candidates, each of which is owed a frame."""
+    if scenes.max() < 0:
+        return []
+    every = range(scenes.max() + 1)
+    means = np.vstack([_centre(digest, np.flatnonzero(scenes == scene))[0] for scene in every])
+    for radius in (-1.0, 4.0, 8.0, 12.0, 16.0, 24.0):
+        if len(kept := leaders(means, radius)) <= count:
+            group = distances(means, means[kept]).argmin(axis=1)
+            group[kept] = range(len(kept))
+            return [np.flatnonzero((scenes >= 0) & (group[scenes] == g)) for g in range(len(kept))]
+    return []
+
+# %% ../../nbs/summaries/06_key_frames.ipynb #1222574b
 def pick_candidates(
     digest: Digest, scenes: NDArray[np.intp], count: int, random_state: int | None
 ) -> NDArray[np.intp]:
@@ -136,9 +150,9 @@ def pick_candidates(
         model = Smedoids(count, random_state=random_state)
         X, weights = digest.candidates[offered].astype(np.float32), digest.weights[offered]
         picks = offered[model.fit(X, sample_weight=weights).indices_]
-        every = np.arange(scenes.max() + 1)
-        if len(every) <= count and not np.isin(every, scenes[picks]).all():
-            keep = [_centre(digest, np.flatnonzero(scenes == scene))[2] for scene in every]
+        groups = _promises(digest, scenes, count)
+        if not all(np.isin(picks, group).any() for group in groups):
+            keep = [_centre(digest, group)[2] for group in groups]
             picks = offered[
                 model.fit(X, sample_weight=weights, keep=offered.searchsorted(keep)).indices_
             ]

@@ -119,11 +119,14 @@ class Summary(ABC):
     @cached_property
     def images(self) -> list[Image.Image]:
         """The picks as upright RGB Pillow images, at full size."""
-        return self._pictures(None)
+        return in_threads(partial(self._picture, longest=None), range(len(self)))
 
     def sheet(self) -> Image.Image:
-        """Return the contact sheet as a Pillow image."""
-        return self._lay_out(self._pictures(longest_side(len(self))))
+        """Return the contact sheet as a Pillow image. It holds the first 300 picks at most."""
+        shown = min(len(self), 300)
+        pictures = in_threads(partial(self._picture, longest=longest_side(shown)), range(shown))
+        note = f" · the first {shown} are shown" if shown < len(self) else ""
+        return self._lay_out(pictures, self._title() + note)
 
     def to_csv(self) -> str:
         """Return a table with a row for each pick, as the text of a CSV file."""
@@ -169,9 +172,6 @@ class Summary(ABC):
     def _repr_png_(self) -> bytes:
         return as_png(self.sheet())
 
-    def _pictures(self, longest: int | None) -> list[Image.Image]:
-        return in_threads(lambda i: self._picture(i, longest), range(len(self)))
-
     @abstractmethod
     def _picture(self, i: int, longest: int | None) -> Image.Image: ...
 
@@ -179,7 +179,7 @@ class Summary(ABC):
     def _title(self) -> str: ...
 
     @abstractmethod
-    def _lay_out(self, pictures: list[Image.Image]) -> Image.Image: ...
+    def _lay_out(self, pictures: list[Image.Image], title: str) -> Image.Image: ...
 
     @abstractmethod
     def _columns(self) -> dict[str, Sequence[object]]: ...

@@ -11,6 +11,7 @@ import os
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -79,7 +80,7 @@ def find_pictures(folder: str | os.PathLike[str]) -> list[Path]:
 # %% ../../nbs/summaries/10_pictures.ipynb #b9f9d52f
 def _as_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode == "F" or picture.mode.startswith("I"):
-        levels = np.ma.masked_invalid(np.asarray(picture, np.float32))
+        levels: Any = np.ma.masked_invalid(np.asarray(picture, np.float32))
         levels = (levels - levels.min()) * 255 / np.ma.ptp(levels)
         picture = Image.fromarray(np.ma.filled(levels, 0).round().astype(np.uint8))
     if picture.has_transparency_data:

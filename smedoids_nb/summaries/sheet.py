@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ..plots.style import PALETTE
 
@@ -75,8 +75,10 @@ def _grid(sizes: Sequence[tuple[int, int]]) -> tuple[int, int, int]:
 Timeline = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
 
 
-def _colour(label: int) -> str:
-    return EMPTY if label < 0 else PALETTE[label % 6]
+def _colour(label: int) -> tuple[int, ...]:
+    """Return one of six hues, every second time round in a darker shade."""
+    hue = ImageColor.getrgb(EMPTY if label < 0 else PALETTE[label % 6])
+    return tuple(level * 5 // 9 for level in hue) if label > 0 and label // 6 % 2 else hue
 
 
 def _draw_strip(draw: ImageDraw.ImageDraw, top: int, width: int, timeline: Timeline) -> None:
@@ -86,8 +88,8 @@ def _draw_strip(draw: ImageDraw.ImageDraw, top: int, width: int, timeline: Timel
     shown = np.searchsorted(times[1:-1], (np.arange(width) + 0.5) * duration / width, side="right")
     pixels, pointers = labels[shown], np.minimum(marks * width / duration, width - 1).astype(int)
     pixels[pointers] = np.arange(len(marks))  # Even the briefest shot is seen.
-    starts = np.flatnonzero(np.diff(pixels, prepend=-2))
-    for start, stop in zip(starts + MARGIN, np.append(starts[1:], width) + MARGIN):
+    starts = (np.flatnonzero(np.diff(pixels, prepend=-2)) + MARGIN).tolist()
+    for start, stop in zip(starts, [*starts[1:], width + MARGIN]):
         label = pixels[start - MARGIN]
         draw.rectangle((start, top + 26, stop - 1, top + 52), _colour(label))
         if label >= 0 and stop - start >= 20:

@@ -84,7 +84,9 @@ LONGEST_BLEND = 256
 def find_blends(thumbnails: Thumbnails, cuts: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Mark the frames that belong to a fade or a dissolve."""
     blends, seen = np.zeros((2, len(thumbnails)), bool)
-    edges = np.concatenate([[0], np.flatnonzero(cuts), [len(thumbnails)]])
+    # A heavily compressed fade moves in jerks, which must not be taken for its end.
+    hard = cuts & (changes(thumbnails, 1) > 16)
+    edges = np.concatenate([[0], np.flatnonzero(hard), [len(thumbnails)]])
     for t, k in _suspects(thumbnails):
         if seen[t]:
             continue

@@ -7,15 +7,17 @@ __all__ = ['Plane', 'Thumbnails', 'ROWS', 'COLUMNS', 'LUMA', 'LENGTH', 'write_th
            'contrasts', 'run_starts', 'leaders']
 
 # %% ../../nbs/summaries/02_thumbnails.ipynb #35285202
+from typing import Any
+
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from ..runtime import compiled
 
 # %% ../../nbs/summaries/02_thumbnails.ipynb #d008735d
-Plane = NDArray[np.uint8 | np.uint16]
+Plane = NDArray[Any]  # of 8 or 16 bits
 Thumbnails = NDArray[np.uint8]
 
 ROWS, COLUMNS = 24, 32
@@ -80,14 +82,14 @@ _BITS = {
 def write_thumbnail(frame: av.VideoFrame, scaler: VideoReformatter, out: Thumbnails) -> None:
     """Overwrite `out` with the thumbnail of a frame."""
     bits = _BITS.get(frame.format.name)
-    planes = frame.planes
+    planes: Any = frame.planes
     if bits is None or frame.width < COLUMNS or frame.height < ROWS or planes[0].line_size < 0:
         frame = scaler.reformat(
             frame,
             COLUMNS,
             ROWS,
             "yuv420p",
-            dst_colorspace="ITU601",
+            dst_colorspace=Colorspace.ITU601,
             interpolation="AREA",
             threads=1,
         )

@@ -86,13 +86,14 @@ class VideoSummary(Summary):
         return as_displayed(self._frames[i], self._pixel_aspect, longest)
 
     def _title(self) -> str:
-        return f"{self.path.name} · {len(self)} of {len(self.labels):,} frames · {clock(self.duration)}"
+        counts = f"{len(self)} of {len(self.labels):,} frames"
+        return f"{self.path.name} · {counts} · {clock(self.duration)}"
 
-    def _lay_out(self, pictures: list[Image.Image]) -> Image.Image:
+    def _lay_out(self, pictures: list[Image.Image], title: str) -> Image.Image:
         decimals = 2 if self.duration < 60 else 1 if self.duration < 600 else 0
         captions = [clock(time, decimals) for time in self.times]
         timeline = self._frame_times, self.labels, self.times
-        return contact_sheet(pictures, captions, self.shares, self._title(), timeline)
+        return contact_sheet(pictures, captions, self.shares, title, timeline)
 
     def _columns(self) -> dict[str, Sequence[object]]:
         return {
@@ -113,11 +114,12 @@ class VideoSummary(Summary):
 # %% ../../nbs/summaries/09_video.ipynb #cd7eb9c3
 def _report_damage(path: Path, log: Log, times: NDArray[np.float64]) -> None:
     """Warn if the video broke off, or had parts that would not decode."""
-    count = len(log.sources)
-    inside = [packet for packet in log.damage if packet < max(log.sources) - 2]
-    is_short = log.promised - log.reached > max(0.25, 2 * (times[-1] - times[-2]))
+    count, last = len(log.sources), max(log.sources)
+    inside = [packet for packet in log.damage if packet < last - 2]
+    is_short = log.promised - max(log.reached, times[-1]) > max(0.25, 2 * (times[-1] - times[-2]))
     if inside:
-        message = f"{path} is damaged near {clock(times[np.sum(np.asarray(log.sources) < min(inside))], 1)}; unreadable frames were skipped."
+        when = clock(times[int(np.sum(np.asarray(log.sources) < min(inside)))], 1)
+        message = f"{path} is damaged near {when}; frames there may be missing or garbled."
         warnings.warn(message, stacklevel=3)
     if is_short or len(inside) < len(log.damage):
         whole = f" of {clock(log.promised, 1)}" if is_short else ""
