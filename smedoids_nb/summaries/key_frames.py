@@ -132,7 +132,7 @@ def _promises(digest: Digest, scenes: NDArray[np.intp], count: int) -> list[NDAr
         return []
     every = range(scenes.max() + 1)
     means = np.vstack([_centre(digest, np.flatnonzero(scenes == scene))[0] for scene in every])
-    for radius in (-1.0, 4.0, 8.0, 12.0, 16.0, 24.0):
+    for radius in (-1.0, 4.0, 8.0, 12.0, 16.0, 24.0, 32.0):
         if len(kept := leaders(means, radius)) <= count:
             group = distances(means, means[kept]).argmin(axis=1)
             group[kept] = range(len(kept))
