@@ -75,7 +75,11 @@ def test_a_wild_value_does_not_flatten_its_column(wild):
 @pytest.mark.parametrize("names", [None, "pixel{}", "column of words"])
 def test_pixels_are_not_distorted(names):
     pixels = load_digits().data[:N]
-    labels = [names.format(i) if "{" in names else "ab"[i % 2] * (i + 1) for i in range(64)] if names else None
+    labels = (
+        [names.format(i) if "{" in names else "ab"[i % 2] * (i + 1) for i in range(64)]
+        if names
+        else None
+    )
     X = TableEncoder().fit_transform(pd.DataFrame(pixels, columns=labels) if names else pixels)
     ratios = pdist(X) / pdist(pixels)
     np.testing.assert_allclose(ratios, ratios[0], rtol=1e-4)
@@ -100,7 +104,10 @@ def test_vectors_keep_their_geometry(spell):
 
 @pytest.mark.parametrize(
     "cells, message",
-    [([[1.0, 2], [3, 4], [0, 1], [5.0]], "of 2 numbers and of 1"), (["[1 2 ... 3]"] * 2, "cut short")],
+    [
+        ([[1.0, 2], [3, 4], [0, 1], [5.0]], "of 2 numbers and of 1"),
+        (["[1 2 ... 3]"] * 2, "cut short"),
+    ],
 )
 def test_broken_vectors_are_refused(cells, message):
     with pytest.raises(ValueError, match=message):
@@ -122,11 +129,15 @@ def test_gaps_in_every_kind_of_column():
     frame = mixed().astype({"flag": "boolean", "customer_id": "Int64"})
     frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
     encoder = TableEncoder().fit(frame)
-    assert list(encoder.kinds_.values())[:-1] == list(TableEncoder().fit(mixed()).kinds_.values())[:-1]
+    assert (
+        list(encoder.kinds_.values())[:-1] == list(TableEncoder().fit(mixed()).kinds_.values())[:-1]
+    )
     assert np.isfinite(dense(encoder.transform(frame))).all()
 
 
-@pytest.mark.parametrize("common, rare", [(0.0, 1.0), ("ok", "fraud"), (None, "fraud"), (None, 3.5)])
+@pytest.mark.parametrize(
+    "common, rare", [(0.0, 1.0), ("ok", "fraud"), (None, "fraud"), (None, 3.5)]
+)
 def test_a_rare_flag_in_a_long_table_is_not_constant(common, rare):
     flags = [common] * 200_000
     flags[123_456] = rare

@@ -238,7 +238,7 @@ def test_a_matrix_is_the_same_in_every_format(width, kind, tmp_path):
         ("name\nAnn Lee\nBo Kim\nCy Ng\n", "name", 3),
         ("review\nIt came 2 days late\nWorks as it should\n", "review", 2),
         ("It came two days late\nWorks just as it should\n", "column_1", 2),
-        ("a\tb\n5\" disk\t1\n\"half\t2\nx\t3\n", "a b", 3),
+        ('a\tb\n5" disk\t1\n"half\t2\nx\t3\n', "a b", 3),
         ("tag,n\n#1,1\n# 2,2\n'tis,3\nit's,4\n", "tag n", 4),
         ('a,b\n1,"two\nlines"\n2,"three\n\nlines"\n', "a b", 2),
         ("x;y\na, b;1,5\nc, d;2,5\n", "x y", 2),
@@ -384,7 +384,10 @@ def test_random_clean_tables_lose_no_row_and_no_cell(seed, tmp_path):
         lambda: f"2024-01-{rng.integers(1, 29):02d} 10:30",
     ]
     columns = [makers[0], *rng.choice(makers, rng.integers(1, 6))]
-    body = [[make() if i == 0 or rng.random() > 0.1 else "" for i, make in enumerate(columns)] for _ in range(n)]
+    body = [
+        [make() if i == 0 or rng.random() > 0.1 else "" for i, make in enumerate(columns)]
+        for _ in range(n)
+    ]
     order = rng.permutation(len(columns))
     body = [[row[i] for i in order] for row in body]
     header = ["size", "kind of thing", "x2", "Total", "when", "b"][: len(columns)]
@@ -396,5 +399,9 @@ def test_random_clean_tables_lose_no_row_and_no_cell(seed, tmp_path):
 
 def test_a_label_merged_down_a_column_belongs_to_each_row(tmp_path):
     index = pd.MultiIndex.from_product([["north", "south"], ["a", "b"]], names=["side", "shop"])
-    pd.DataFrame({"sales": [4, 1, 9, 2]}, index).to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
-    assert read_table(tmp_path / "t.xlsx").column("side").to_pylist() == ["north"] * 2 + ["south"] * 2
+    pd.DataFrame({"sales": [4, 1, 9, 2]}, index).to_excel(
+        tmp_path / "t.xlsx", startrow=2, startcol=1
+    )
+    assert (
+        read_table(tmp_path / "t.xlsx").column("side").to_pylist() == ["north"] * 2 + ["south"] * 2
+    )

@@ -14,7 +14,16 @@ from smedoids_nb.tables.writing import check_output, table_writer, write_table
 HEADER = ["zip", "card", "land", "note", "version", "size", "size", "=name"]
 ROWS = [
     ["00123", "12345678901234567890", "NA", "=1+1", "1.10", "2.5", "7", "Zoë"],
-    ["04109", "9007199254740993", "DE", '@SUM(A1), "so"\nhttp://example.org', "1.2", "3", "NA", " x "],
+    [
+        "04109",
+        "9007199254740993",
+        "DE",
+        '@SUM(A1), "so"\nhttp://example.org',
+        "1.2",
+        "3",
+        "NA",
+        " x ",
+    ],
 ]
 
 
@@ -35,7 +44,11 @@ def test_a_workbook_has_text_as_text_and_no_formula(table, tmp_path):
     write_table(tmp_path / "out.xlsx", {"n": [0, 1]}, table)
     cells = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows(min_col=2))
     assert [[str(cell.value) for cell in row] for row in cells] == [HEADER, *ROWS]
-    assert ["".join(cell.data_type for cell in row) for row in cells] == ["s" * 8, "sssssnns", "sssssnss"]
+    assert ["".join(cell.data_type for cell in row) for row in cells] == [
+        "s" * 8,
+        "sssssnns",
+        "sssssnss",
+    ]
 
 
 def test_parquet_has_numbers_only_where_nothing_changes(table, tmp_path):
@@ -52,7 +65,13 @@ def test_typed_cells_keep_their_types(tmp_path):
         write_table(tmp_path / name, {"n": [0]}, table)
     assert parquet.read_table(tmp_path / "t.parquet").drop(["n"]).equals(table.cells)
     assert list(openpyxl.load_workbook(tmp_path / "t.xlsx").active.values)[1][1:] == (
-        "12", str(2**60 + 1), pytest.approx(0.3), True, moment, "2024-05-01 09:30:00+00:00", "[1.5, 2.0]",
+        "12",
+        str(2**60 + 1),
+        pytest.approx(0.3),
+        True,
+        moment,
+        "2024-05-01 09:30:00+00:00",
+        "[1.5, 2.0]",
     )
     assert (tmp_path / "t.csv").read_text().splitlines()[1] == (
         f'0,12,{2**60 + 1},{0.1 + 0.2},true,{moment},{moment}+00:00,"[1.5, 2.0]"'

@@ -107,7 +107,7 @@ class Settings:
             )
         self.check_count(np.inf)
         count = 64 if self.n_representatives == "auto" else self.n_representatives
-        capacity = max(4096, min(80 * count, 2**24 // count), 4 * count)
+        capacity = max(6000, min(100 * count, 2**24 // count), 4 * count)
         return Sketch(
             int(capacity * max(self.effort, 1) ** 0.5), self.random_state, self.kernel, self.n_jobs
         )
@@ -155,7 +155,7 @@ def _reporter(verbose: bool) -> Iterator[Callable[[str, float], None]]:
 
 # %% ../../nbs/selection/12_fitting.ipynb #efbff9c6
 def fit_table(
-    settings: Settings, given: Any, X: Matrix, weights: Array, keep: Array
+    settings: Settings, given: Any, X: Matrix, weights: Array, keep: Array, stands_for: int = 0
 ) -> tuple[Summary, Pile]:
     """Summarise the checked rows `X`, which the user passed as `given`."""
     available = np.count_nonzero(weights) + np.count_nonzero(weights[keep] == 0)
@@ -166,7 +166,12 @@ def fit_table(
         problem = Problem(X, weights, kernel, settings.rule(), keep, n_jobs=settings.n_jobs)
         count = max(choose_count(problem, rng), len(keep)) if count == "auto" else count
         count = int(min(count, available))
-        problem = replace(problem, init=_starting_rows(problem, settings.init), report=report)
+        problem = replace(
+            problem,
+            init=_starting_rows(problem, settings.init),
+            report=report,
+            stands_for=stands_for,
+        )
         if settings.solver == "paper":
             solution = algorithm_1(problem, count, rng, settings.max_iter)
         else:
@@ -208,7 +213,7 @@ def fit_sketch(settings: Settings, sketch: Sketch) -> Summary:
             settings, init=np.searchsorted(positions, init[np.isin(init, positions)])
         )
     summary, _ = fit_table(
-        settings, rows, check_rows(rows), check_weights(weights, len(weights)), keep
+        settings, rows, check_rows(rows), check_weights(weights, len(weights)), keep, sketch.seen
     )
     return replace(summary, indices=positions[summary.indices], labels=None)
 

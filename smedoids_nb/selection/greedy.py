@@ -59,6 +59,7 @@ def count_from_curve(costs: Array, n_rows: int) -> int:
     worthwhile = 1 + min(int(np.sum(gains > 0.005 * costs[0])), int(np.sqrt(n_rows)) - 1)
     cliffs = (gains[:-1] > 4 * gains[1:]) & (gains[:-1] > 0.05 * costs[:-1])
     cliffs &= np.arange(len(cliffs)) < min(len(costs) - 2, n_rows // 2 - 1)
-    last = int(np.flatnonzero(cliffs)[-1]) + 2 if cliffs.any() else 0
-    # A cliff with most of the cost still below it marks off a few strays, not the whole table.
-    return last if last and costs[last - 1] < 0.1 * costs[0] else max(last, worthwhile)
+    sheer = cliffs & (gains[:-1] > costs[:-1] / 3) & (costs[1:] < 0.1 * costs[0])
+    if sheer.any():
+        return int(np.flatnonzero(sheer)[-1]) + 2
+    return max([worthwhile, *(np.flatnonzero(cliffs) + 2).tolist()])

@@ -29,6 +29,7 @@ class Problem:
     keep: Array = field(default_factory=lambda: np.zeros(0, np.intp))  # must be among the picks
     init: Array = field(default_factory=lambda: np.zeros(0, np.intp))  # where to start
     n_jobs: int | None = None
+    stands_for: int = 0  # if X is a sketch, the length of its stream
     report: Callable[[str, float], object] = lambda stage, share: None  # hears of progress
 
     def first_picks(self, count: int) -> Array:

@@ -46,9 +46,9 @@ class Plan(NamedTuple):
     slack: float  # the highest price worth a try, as a share of the objective for each pick
 
 
-def plan_search(n: int, count: int, effort: float) -> Plan:
-    """How to search `n` rows for `count` picks."""
-    stretch = math.sqrt(effort * min(max(n / max(100 * count, 5000), 1), 6))
+def plan_search(n: int, count: int, effort: float, stands_for: int = 0) -> Plan:
+    """How to search `n` rows for `count` picks. A sketch gets the work due to its stream."""
+    stretch = math.sqrt(effort * min(max(max(n, stands_for) / max(100 * count, 5000), 1), 6))
     rows = min(max(50 * count, 1500), 2**24 / count) * stretch
     candidates = min(max(12 * count, 256), 2**22 / count) * stretch
     pairs = max(min(rows, n) * min(candidates, n), effort * 2**18)
@@ -194,7 +194,7 @@ def swap_search(
     max_iter: int | None = None,
 ) -> Solution:
     """Lower (1 - locality) × Eq. 4 + locality × k-medoids, in at most `max_iter` rounds."""
-    plan = plan_search(int(np.count_nonzero(problem.weights)), count, effort)
+    plan = plan_search(int(np.count_nonzero(problem.weights)), count, effort, problem.stands_for)
     given = problem.first_picks(count)
     arena = _arena(problem, count, plan.rows, given, rng)
     state = _start(arena, given, count, problem.rule)
