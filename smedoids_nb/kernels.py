@@ -15,8 +15,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from .runtime import blocks, in_place, in_threads, inlined
 from .validation import Array, Matrix
@@ -42,9 +40,35 @@ class Rows:
         return Rows(self.features[index], self.norms[index], self.source)
 
     @cached_property
-    def transposed(self) -> Matrix:
-        """The features by column, laid out for a fast product."""
-        return self.features.T.tocsr() if sparse.issparse(self.features) else self.features.T
+    def by_column(self) -> tuple[Array, ...]:
+        """Sparse features as `_sparse_products` takes them."""
+        columns = self.features.tocsc()
+        common = np.flatnonzero(np.diff(columns.indptr) > len(self) / 12)
+        lines = np.full(columns.shape[1], -1, np.int32)
+        lines[common] = np.arange(len(common))
+        table = columns[:, common].T.toarray(order="C")
+        return *_entries(columns), lines, table
+
+
+def _entries(X: Matrix) -> tuple[Array, Array, Array]:
+    return X.indptr.astype(np.int64, copy=False), X.indices.astype(np.int32, copy=False), X.data
+
+# %% ../nbs/01_kernels.ipynb #ccbfdf41
+@in_place
+def _sparse_products(A: Any, B: Any, out: Array) -> None:
+    """Fill `out` with A Bᵀ, for A by row and B by column."""
+    (ends, columns, values), (starts, rows, entries, lines, table) = A, B
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            out[i, j] = 0
+        for cell in range(ends[i], ends[i + 1]):
+            column, value = columns[cell], values[cell]
+            if (line := lines[column]) >= 0:
+                for j in range(out.shape[1]):
+                    out[i, j] += value * table[line, j]
+            else:
+                for k in range(starts[column], starts[column + 1]):
+                    out[i, rows[k]] += value * entries[k]
 
 # %% ../nbs/01_kernels.ipynb #d881c7fc
 def row_blocks(X: Matrix, width: int, n: int | None = None) -> list[slice]:
@@ -84,15 +108,23 @@ def _inverse_length(row: Array) -> float:
     return 0.0
 
 # %% ../nbs/01_kernels.ipynb #b7c466b9
+@in_place
+def _scale_sparse(ends: Array, values: Array, scale: float, unit: bool, norms: Array) -> None:
+    """As `_standardise`, overwriting the stored `values` of sparse rows."""
+    for i in range(len(norms)):
+        row, norms[i] = values[ends[i] : ends[i + 1]], 0
+        scale = _inverse_length(row) if unit else scale
+        for j in range(len(row)):
+            row[j] = min(max(row[j] * scale, -1e100), 1e100)
+            norms[i] += row[j] * row[j]
+
+
 def _embed(X: Matrix, dtype: DTypeLike, centre: Array | None, scale: float | None) -> Rows:
     """Rows of `X` less `centre` and times `scale`; with no `scale`, of unit length."""
     if sparse.issparse(X) and centre is None and dtype == np.float64:
-        features = sparse.csr_array(X, dtype=np.float64, copy=True)
-        if scale is None:
-            features = normalize(normalize(features, "max", copy=False), copy=False)
-        else:
-            features.data = np.clip(features.data, -1e100 / scale, 1e100 / scale) * scale
-        return Rows(features, row_norms(features, squared=True))
+        values, norms = X.data.astype(np.float64), np.empty(X.shape[0])
+        _scale_sparse(_entries(X)[0], values, scale or 1.0, scale is None, norms)
+        return Rows(sparse.csr_array((values, X.indices, X.indptr), X.shape), norms)
     X = dense(X)
     X = np.ascontiguousarray(X, X.dtype if X.dtype == np.float32 else np.float64).view()
     X.flags.writeable = False  # so that numba compiles once for arrays and memory maps alike
@@ -180,9 +212,13 @@ class Kernel:
 
     def products(self, A: Rows, B: Rows, out: Array | None = None) -> Array:
         """The inner products of the features, written to `out` if that is given."""
+        if sparse.issparse(A.features) and sparse.issparse(B.features):
+            out = np.empty((len(A), len(B))) if out is None else out
+            _sparse_products(_entries(A.features), B.by_column, out)
+            return out
         if sparse.issparse(A.features) or sparse.issparse(B.features):
-            return _into(out, safe_sparse_dot(A.features, B.transposed, dense_output=True))
-        return np.matmul(A.features, B.transposed, out=out)
+            return _into(out, A.features @ B.features.T)
+        return np.matmul(A.features, B.features.T, out=out)
 
     def distances(
         self, A: Rows, B: Rows, products: Array | None = None, out: Array | None = None
