@@ -57,13 +57,15 @@ def _entries(X: Matrix) -> tuple[Array, Array, Array]:
 @in_place
 def _sparse_products(A: Any, B: Any, out: Array) -> None:
     """Fill `out` with A Bᵀ, for A by row and B by column."""
-    (ends, columns, values), (starts, rows, entries, lines, table) = A, B
+    ends, columns, values = A
+    starts, rows, entries, lines, table = B
     for i in range(len(out)):
         for j in range(out.shape[1]):
             out[i, j] = 0
         for cell in range(ends[i], ends[i + 1]):
             column, value = columns[cell], values[cell]
-            if (line := lines[column]) >= 0:
+            line = lines[column]
+            if line >= 0:
                 for j in range(out.shape[1]):
                     out[i, j] += value * table[line, j]
             else:
