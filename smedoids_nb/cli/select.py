@@ -40,13 +40,8 @@ def _check_outputs(tables: list[str | None], plot: str | None, inputs: list[Any]
 
 # %% ../../nbs/cli/11_select.ipynb #586c03f5
 def _open(file: str, in_pieces: bool, reading: dict[str, Any]) -> "Source":
-    import pyarrow as pa
-
     from smedoids_nb.tables.large import open_source
-    from smedoids_nb.tables.reading import is_parquet
 
-    if is_parquet(Path(file)) or file.lower().endswith(".npy"):
-        pa.set_memory_pool(pa.system_memory_pool())
     with ThreadPoolExecutor(1) as helper:
         if file != "-" and os.path.getsize(file) > 2**22:
             helper.submit(import_module, "smedoids_nb.tables.picking")
@@ -160,6 +155,8 @@ def select(
     .npy, .npz or .mat. The picks are written best first: smedoids_row (the position among the data
     rows, from 0), smedoids_weight (how many rows it stands for), and then your own cells.
     """
+    # Arrow's own allocator reserves a gigabyte at once, which a limit on memory would count.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from smedoids_nb.files import whole_file
     from smedoids_nb.tables.reading import source_files
     from smedoids_nb.tables.writing import check_output, table_writer

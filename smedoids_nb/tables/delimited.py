@@ -60,7 +60,9 @@ class Dialect:
         """Each row's first line, from 1, and its cells. A blank line has no cells."""
         text = io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline="")
         reader = csv.reader(
-            (line.strip() + "\n" for line in text) if self.separator == " " else text,
+            (line.strip().replace("\t", " ") + "\n" for line in text)
+            if self.separator == " "
+            else text,
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             escapechar=self.escape,
@@ -94,14 +96,15 @@ def find_dialect(data: bytes, separator: str | None = None) -> Dialect:
 
 
 def _may_be_spaced(text: str) -> bool:
-    """Whether most lines have the same number of words, with a number among them."""
-    lines = [line.split() for line in text.splitlines() if line.strip()]
-    numeric = [
-        words
-        for words in lines
-        if any(re.fullmatch(r"[-+]?\.?\d[\d.,eE+-]*(?<!,)", w) for w in words)
-    ]
-    return 2 * max(Counter(map(len, numeric)).values(), default=0) >= len(lines)
+    """Whether most lines have as many words, a number among them, and no other separator."""
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    number = r"(^|\s)[-+]?\.?\d[\d.]*([eE][-+]?\d+)?(\s|$)"
+    widths = Counter(
+        len(line.split())
+        for line in lines
+        if re.search(number, line) and not re.search("[,;|]", line)
+    )
+    return bool(widths) and 2 * max(widths.values()) >= len(lines) and len(lines[0].split()) > 1
 
 # %% ../../nbs/tables/05_delimited.ipynb #77601ede
 def ragged(name: str, line: int, cells: list[str], width: int) -> ValueError:
@@ -230,7 +233,10 @@ def read_grid(
 
     above = [[] if re.match(r"#( |$)", "".join(cells[:1])) else cells for _, cells in top[:n_above]]
     if above and len(above[-1]) == width - 1 > 1:
-        above[-1].insert(width if body.columns[-1].null_count == len(body) else 0, "")
+        if body.columns[-1].null_count == len(body):
+            above[-1].append("")
+        elif dialect.separator != "," or data.startswith(b'"', start):
+            above[-1].insert(0, "")
     lines = {place: (top[place][0], cells) for place, cells in enumerate(above)}
     if any(below):
         line = (data.count(b"\n", 0, end) or data.count(b"\r", 0, end)) + 1

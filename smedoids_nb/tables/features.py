@@ -24,7 +24,7 @@ def centre_and_spread(values: Array) -> tuple[Array, Array]:
     """The mean and standard deviation of each column, heedless of gaps and wild values."""
     ordered = np.array(values.T, np.float64, order="C")
     ordered[np.isinf(ordered)] = np.nan
-    ordered.sort(axis=1)  # NaN comes last
+    ordered = np.sort(ordered.clip(-1e306, 1e306), axis=1)  # NaN comes last
     last = np.isfinite(ordered).sum(axis=1, keepdims=True) - 1
     low, middle, high = (
         np.take_along_axis(ordered, np.rint(share * last).astype(int), 1)

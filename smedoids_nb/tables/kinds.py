@@ -7,7 +7,6 @@ __all__ = ['Kind', 'Column', 'Context', 'are_codes', 'kind_of']
 
 # %% ../../nbs/tables/08_kinds.ipynb #87653af5
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -56,7 +55,7 @@ class Context:
 
 # %% ../../nbs/tables/08_kinds.ipynb #e003f6c6
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|row|key|unnamed: 0|__index_level_\d+__)"
+    r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*|index|idx|row|key|unnamed: 0|__index_level_\d+__)"
     r"|.*[a-z](Id|ID)"
 )
 _CODE_NAME = re.compile(r"(?i:(.*[\W_])?(zip|postcode|zipcode|code|phone|plz))")
@@ -69,10 +68,10 @@ def are_codes(name: str, values: Array, n_rows: int) -> bool:
         return False
     if _ID_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name):
         return True
-    low, high = values.min(), values.max()
+    low, high = float(values.min()), float(values.max())
     if 1e14 <= low <= high < 1e20 and not 9e17 < low < high < 2.1e18:  # unless nanoseconds
         return True
-    span, years = high - low + 1, 1800 <= low <= high <= 2100
+    span, years = high - low + 1, 1800 <= low <= high <= 2100 or "year" in name.lower()
     dense = span == n_rows >= 10 or (n_rows >= 30 and n_rows / 2 <= span <= 2 * n_rows)
     serial = _SERIAL_NAME.fullmatch(name) and n_rows >= 10
     return bool((dense and not years or serial) and len(np.unique(values)) == len(values))
@@ -119,13 +118,18 @@ def _as_scalars(name: str, cells: Cells, context: Context) -> Column | None:
 
 # %% ../../nbs/tables/08_kinds.ipynb #e471b341
 def _plain_numbers(cells: Cells) -> Cells | None:
-    if is_text(cells):
-        with suppress(pa.ArrowInvalid):
-            cells[:16].cast(pa.float64())
-            numbers = cells.cast(pa.float64())
-            if not matches(cells[:: len(cells) // 999 + 1], r"0\d{2,}|-?[1-9]\d{0,2}\.\d{3}").any():
-                return numbers
-    return None
+    if not is_text(cells):
+        return None
+    try:
+        cells[:16].cast(pa.float64())  # a cast is slow to fail on many cells
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    telling = re.search(r"\b0\.|\.(\d\d?|\d{4,})\b", " ".join(cells[:32].drop_null().to_pylist()))
+    doubtful = r"0\d{2,}|-?[1-9]\d{0,2}\.\d{3}"
+    return (
+        numbers if telling or not matches(cells[:: len(cells) // 999 + 1], doubtful).any() else None
+    )
 
 # %% ../../nbs/tables/08_kinds.ipynb #8e873b52
 def _holds_vectors(name: str, cells: Cells) -> bool:
@@ -161,13 +165,13 @@ def _as_labels(name: str, cells: Cells, context: Context) -> Column:
         return Column("constant")
     word = r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}|\pL[^ ]*"
     words = pc.count_substring_regex(levels[:200], word).to_numpy().mean()
-    varied = 2 * len(levels) > n_filled and (len(levels) > 12 or len(levels) == len(cells))
+    distinct = len(levels) / n_filled if len(levels) > 12 or len(levels) == len(cells) else 0
     named = _ID_NAME.fullmatch(name) and len(levels) > 30
-    if (words >= 3 and varied and not named) or (words >= 4 and len(levels) > 50):
+    if (words >= 3 and distinct > 0.5 and not named) or (words >= 4 and len(levels) > 50):
         return Column("text")
     if context.chosen:
-        return Column("text" if varied and words > 1 else "categories")
-    return Column("identifier" if varied or named else "categories")
+        return Column("text" if distinct > 0.5 and words > 1 else "categories")
+    return Column("identifier" if distinct > 0.75 or named else "categories")
 
 
 def kind_of(name: str, cells: Cells, context: Context) -> Column:

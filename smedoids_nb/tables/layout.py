@@ -34,10 +34,12 @@ def _filled(row: Row) -> list[str]:
 
 
 def _letters(cell: str) -> str | None:
-    """The letters of a cell that has digits, less exponents and months; None without digits."""
-    months = r"\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\b"
-    letters = re.sub(rf"(?<=\d)e(?=[-+]?\d)|{months}|[\W\d_]", "", cell.lower())
-    return letters if re.search(r"\d", cell) else None
+    """The letters after a cell's first digit, less exponents and months; None if it is a word."""
+    months = r"\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*(?=\W)"
+    text = re.sub(
+        rf"{months}|^([a-z]{{1,2}}\$|usd|eur|gbp|chf)|(?<=\d)e(?=[-+]?\d)", "", cell.lower()
+    )
+    return re.sub(r"[\W\d_]", "", text) if re.match(r"\W*\d", text) else None
 
 
 class _Habits:
@@ -96,8 +98,8 @@ def _numbers_as_names(row: Row, habits: _Habits) -> Verdict:
 # %% ../../nbs/tables/04_layout.ipynb #c069d5f1
 def _verdict(row: Row, habits: _Habits) -> Verdict:
     values, words = habits.tally(row)
-    if habits.recurs(row):
-        return "data"
+    if habits.recurs(row) and (values or words < 2):
+        return "unsure" if words > values else "data"
     if words:
         return "names" if words >= values or _steps(row) else "unsure"
     if habits.valued:
@@ -150,14 +152,19 @@ def _header_above_data(rows: dict[int, Row], habits: _Habits, known: bool) -> in
 
 # %% ../../nbs/tables/04_layout.ipynb #4fb5cb2a
 def _is_units(row: Row, habits: _Habits) -> bool:
-    said = [i for i in habits.valued if not re.fullmatch(GAP, row[i])]
-    words = [i for i in said if row[i][0] == "[" or _letters(row[i]) not in habits.valued[i]]
-    labels = [cell for i, cell in enumerate(row) if i not in habits.valued]
-    no_labels = all(re.fullmatch(rf"{GAP}|[(\[].*[)\]]|(?i:units?)", cell) for cell in labels)
-    vectors = any(row[i].count(",") or len(row[i]) > 30 for i in words)
-    if not words or vectors or len(words) < len(said) or (habits.recurs(row) and not no_labels):
+    if all(re.fullmatch(r":?[-=]{3,}:?", cell) for cell in _filled(row)):  # a ruled line
+        return True
+    units = [row[i] for i in habits.valued if not re.fullmatch(GAP, row[i])]
+    if not units or not all(
+        re.fullmatch(r"\[[^, ]{1,20}\]|1/\D+\d?|(?!\W*\d).{1,30}", cell) for cell in units
+    ):
         return False
-    return no_labels or len(words) > 1
+    labels = [cell for i, cell in enumerate(row) if i not in habits.valued]
+    if habits.tally(row)[0] > sum(cell[0] == "[" for cell in units):
+        return False
+    if all(re.fullmatch(rf"{GAP}|[(\[].*[)\]]|(?i:units?)", cell) for cell in labels):
+        return True
+    return len(units) > 1 and not habits.recurs(row)
 
 # %% ../../nbs/tables/04_layout.ipynb #c4166671
 _TOTAL = (
