@@ -156,11 +156,13 @@ class Builder:
             space = Space(p, rows, index_kernel(X, rows.first))
             return self.members(name, space, X, (1, 0.5, 3) if alone else (1,), rng)
         metrics, rngs = fit_metrics(X, rows.first, self.n_clusters, rng), rng.spawn(2)
-        widths = (1, 4 if isinstance(metrics[0].prepare, Counts) else 0.5) if alone else (1,)
+        widths = (1, 6 if isinstance(metrics[0].prepare, Counts) else 0.5) if alone else (1,)
 
         def build(i: int) -> list[Member]:
             space = Space(p, rows, index_rows(metrics[i](X, rows.first), rngs[i]), metrics[i])
-            return self.members(f"{name}, metric {i}" if alone else name, space, X, widths, rngs[i])
+            return self.members(
+                f"{name}, metric {i}" if alone else name, space, X, widths[:: 1 - 2 * i], rngs[i]
+            )
 
         return sum(in_threads(build, range(1 + alone), self.side_by_side), [])
 

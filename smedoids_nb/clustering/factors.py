@@ -90,11 +90,13 @@ def vector_weights(values: Array, n_clusters: int, rank: int) -> Array:
 # %% ../../nbs/clustering/10_factors.ipynb #de08a1ba
 @dataclass(frozen=True)
 class Spectrum:
-    """What is kept of a graph's eigenvectors, with a row for each of the view's; absent rows are 0."""
+    """A graph's eigenvectors, with a row for each of the view's; absent rows are 0."""
 
     values: Array
+    leading: Array
+    """The first k eigenvectors."""
     shape: Array
-    """The eigenvectors themselves, centred."""
+    """All of them, centred."""
     factor: Array
 
 
@@ -109,9 +111,10 @@ def graph_spectrum(
     lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", F, F)), 1e-100)
     F *= (np.minimum(lengths / np.quantile(lengths, 0.75), 1) ** 0.25 / lengths)[:, None]
     shape, present = graph.copies @ vectors, graph.rows.node >= 0
+    leading = shape[:, :n_clusters].astype(np.float32)
     shape -= shape.sum(axis=0) / present.sum()
     shape[~present] = 0
-    return Spectrum(values, shape.astype(np.float32), (graph.copies > 0) @ F)
+    return Spectrum(values, leading, shape.astype(np.float32), (graph.copies > 0) @ F)
 
 # %% ../../nbs/clustering/10_factors.ipynb #90955af8
 @dataclass(frozen=True)

@@ -61,14 +61,24 @@ class Graph:
             return self.adjacency @ V
         return self.copies @ (self.adjacency @ (self.copies.T @ V))
 
+    def cut(self, labels: Array) -> float:
+        """The share of each cluster's links that leave it, summed; each pays for one link more."""
+        inside, total = (np.bincount(labels, links) for links in self._links(labels))
+        return float(((total - inside + 1) / (total + 1)).sum())
+
     def row_agreement(self, labels: Array) -> Array:
         """The share of each row's links that stay in its cluster; NaN if it has none."""
+        inside, total = self._links(labels)
+        return inside / np.where(total > 0, total, np.nan)
+
+    def _links(self, labels: Array) -> tuple[Array, Array]:
+        """The weight of each row's links within its cluster, and of all its links."""
         members = sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
-        links = self.adjacency @ (self.copies.T @ members).tocsr()
-        inside, total = links[self.rows.node, labels], links.sum(axis=1)[self.rows.node]
-        return inside / np.where((self.rows.node >= 0) & (total > 0), total, np.nan)
+        links, node = self.adjacency @ (self.copies.T @ members).tocsr(), self.rows.node
+        share = self.copies.sum(axis=1)
+        return share * links[node, labels], share * links.sum(axis=1)[node]
 
-
+# %% ../../nbs/clustering/09_graphs.ipynb #9246c238
 def agreement(row_agreement: Array, labels: Array) -> float:
     """0 if a graph's links stay in their clusters no more than by chance, 1 if they all do."""
     known = ~np.isnan(row_agreement)

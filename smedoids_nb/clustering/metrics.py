@@ -93,7 +93,7 @@ def principal_axes(
         variances, axes = np.linalg.eigh((half @ half.T).astype(np.float64) / n)
     else:
         half = rng.standard_normal((d, min(rank + 10, n)), np.float32)
-        for _ in range(2):
+        for _ in range(3):
             scores = X @ half - mean @ half
             scores = linalg.qr(scores, mode="economic", check_finite=False)[0]
             half = X.T @ scores - np.outer(mean, scores.sum(axis=0))
@@ -105,8 +105,8 @@ def principal_axes(
 # %% ../../nbs/clustering/07_metrics.ipynb #99857245
 def signal_shares(variances: Array, n_clusters: int) -> Array:
     """The share of each axis's variance that stands above the noise."""
-    tail = variances[n_clusters:]
-    if len(tail) < 5:
+    tail = variances[n_clusters - 1 :]
+    if len(tail) < 3:
         return np.ones_like(variances)
     low, middle, high = np.quantile(tail, [0.25, 0.5, 0.75])
     noise = middle * min(1.0, 2 * low / high)
@@ -174,7 +174,10 @@ def fit_metrics(X: Matrix, rows: Array, n_clusters: int, rng: np.random.Generato
         pilot, mean, max(128, min(3 * n_clusters, n_clusters + 100)), rng
     )
     if isinstance(prepare, Counts):
-        lift, gains = 1e-3, [variances, np.arange(len(variances)) < max(3 * n_clusters, 10)]
+        lift, gains = (
+            1e-3,
+            [np.ones_like(variances), np.arange(len(variances)) < max(3 * n_clusters, 10)],
+        )
     else:
         signal = signal_shares(variances, n_clusters)
         lift = 8 / max(np.count_nonzero(prepare.scale), 1)

@@ -22,7 +22,7 @@ from .metrics import is_counts
 from .mkkm import Clusterer
 from .neighbours import KernelIndex, RowIndex
 from .relaxation import orthonormal
-from .rounding import averaging, round_to_labels
+from .rounding import averaging, round_to_labels, unit_rows
 from .solver import Solution, solve
 from .views import Distinct, Views, check_views
 from ..runtime import blocks, serial_blas
@@ -42,13 +42,18 @@ def cluster_bank(
 ) -> tuple[Solution, Array, Array]:
     """The solution, then the learnt features and the labels of the distinct `rows`."""
     start = rng.normal(scale=1e-6, size=(len(rows.node), n_clusters))
-    leading = bank.factors[-1][:, :n_clusters]
-    start[:, : leading.shape[1]] += leading
+    last = bank.members[-1]
+    start[:, : last.spectrum.leading.shape[1]] += last.spectrum.leading
     problem = bank.problem(diversity, smoothness)
     n_jobs = n_jobs if start.size > 50_000 else 1
     solution = solve(problem, orthonormal(start), max_iter, tol, 1, n_jobs)
     features = bank.features(solution.weights, solution.latent)[rows.first]
     labels = round_to_labels(solution.subspace[rows.first], features, rows.counts, rng, n_jobs)
+    spectral = round_to_labels(
+        start[rows.first], unit_rows(start[rows.first]), rows.counts, rng, 1, 0
+    )
+    if last.graph.cut(spectral[rows.node]) < 0.8 * last.graph.cut(labels[rows.node]):
+        labels = spectral
     return solution, features, labels
 
 # %% ../../nbs/clustering/13_mkklv.ipynb #0cdb610f
@@ -76,7 +81,7 @@ class Voters:
 
     def votes(self, found: Array) -> Array:
         """The votes for new rows whose neighbours are `found`, nearest first."""
-        say = (found >= 0) / np.arange(1, found.shape[1] + 1)
+        say = (found >= 0) / np.arange(1, found.shape[1] + 1) ** 1.5
         layout = (
             say.ravel(),
             np.maximum(found, 0).ravel(),

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from .rounding import averaging, k_means, unit_rows
+from ..kernels import dense
 from ..runtime import blocks, in_place, in_threads
 from ..validation import Array, Matrix
 
@@ -134,42 +135,62 @@ class KernelIndex:
     """The columns of a precomputed kernel that stand for distinct rows."""
 
     columns: Array
-    bonus: Array
-    """Half of how far each one's similarity to itself falls short of the largest."""
+    centre: Array
+    """The weights of the columns in the mean that is taken out; all 0 for a narrow kernel."""
+    offsets: Array
+    scales: Array
 
-    def search(
-        self, K: Matrix, rows: Array, count: int, jitter: float = 0.0
-    ) -> tuple[Array, Array]:
-        """The `count` columns nearest to each of `K[rows]`, and their scores; -1 pads a short list."""
+    def search(self, K: Matrix, rows: Array, count: int, jitter: float = 0) -> tuple[Array, Array]:
+        """The `count` nearest to each of `K[rows]`, and their scores; -1 pads a short list."""
         found, best = np.full((len(rows), count), -1), np.full((len(rows), count), -np.inf)
-        luck = np.random.default_rng(0).random(max(K.shape))
+        luck = np.random.default_rng(0).integers(2**32, size=max(K.shape), dtype=np.uint32) | 1
 
-        def score(values: Array, row: Array, column: Array) -> Array:
-            nudge = 1 + jitter * np.abs(luck[rows[row]] - luck[self.columns[column]])
-            return np.where(values == 0, -np.inf, values / nudge + self.bonus[column])
+        def score(values: Array, row: Array, column: Array | slice, means: Array) -> Array:
+            scores = 1 + jitter / 2**32 * (luck[rows[row]] * luck[self.columns[column]])
+            scores *= values
+            scores += self.offsets[column]
+            scores -= means
+            scores *= self.scales[column]
+            scores[values == 0] = -np.inf
+            return scores
 
         if sparse.issparse(K):
             part = K[rows][:, self.columns].tocoo()
-            scores = score(part.data, part.row, part.col)
+            scores = score(part.data, part.row, part.col, (K[rows] @ self.centre)[part.row])
             order = np.lexsort((-scores, part.row))
             rank = np.arange(len(order)) - np.searchsorted(part.row[order], part.row[order])
             kept, rank = order[rank < count], rank[rank < count]
             found[part.row[kept], rank], best[part.row[kept], rank] = part.col[kept], scores[kept]
             return np.where(best > -np.inf, found, -1), best
         for block in blocks(len(rows), 2**16 // len(self.columns)):
-            row, column = np.arange(block.start, block.stop)[:, None], np.arange(len(self.columns))
-            values = K[rows[block]].take(self.columns, axis=1)
-            found[block], best[block] = best_of(score(values, row, column), count)
+            row, whole = np.arange(block.start, block.stop)[:, None], K[rows[block]]
+            means = (whole @ self.centre)[:, None]
+            scores = score(whole.take(self.columns, axis=1), row, slice(None), means)
+            found[block], best[block] = best_of(scores, count)
         return found, best
 
     def neighbours(self, K: Matrix, count: int) -> tuple[Array, Array]:
         """The same for the indexed rows themselves, with squared distances for scores."""
         found, scores = self.search(K, self.columns, count + 1, jitter=1e-12)
-        found, scores = without_self(found, scores + self.bonus[:, None])
-        return found, 2 * (max(K.diagonal().max(), scores.max(initial=-np.inf)) - scores)
+        found, cosines = without_self(found, scores * self.scales[:, None])
+        return found, 2 * (cosines.max(initial=1) - cosines)
 
-
+# %% ../../nbs/clustering/08_neighbours.ipynb #299b18b0
 def index_kernel(K: Matrix, rows: Array) -> KernelIndex:
     """Index the distinct `rows` of the kernel `K`."""
     own = K.diagonal()[rows].astype(np.float64)
-    return KernelIndex(rows, (own.max() - own) / 2)
+    if np.ptp(own) == 0:  # a graph's adjacency matrix leaves its diagonal at 0
+        own[:] = K.max()
+    centre = np.bincount(rows, minlength=K.shape[0]) / len(rows)
+    if abs(centre @ (K @ centre)) < 0.1 * own.mean():
+        centre[:] = 0
+    means = (K @ centre)[rows]
+    lengths = own - 2 * means + means.mean()
+    usual = np.abs(lengths).mean() or 1.0
+
+    some = np.arange(0, len(rows), len(rows) // 200 + 1)
+    part = dense(K[np.ix_(rows[some], rows[some])]) - means[some] - means[some, None] + means.mean()
+    np.fill_diagonal(part, lengths[some])
+    lift = usual * min(8 * np.mean(np.square(part / usual)), 8) ** 2
+    lengths = np.maximum(lengths, 1e-3 * usual) + lift
+    return KernelIndex(rows, centre, means.mean() + lift - means, lengths**-0.5)

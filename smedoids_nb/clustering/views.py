@@ -28,7 +28,7 @@ def _is_matrix(item: Any) -> bool:
 
 def split_views(X: Any) -> dict[str, Any]:
     """The views in `X`, by the names that errors will use."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):
         named = {f"view {name!r}": view for name, view in X.items()}
     else:
         listed = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim in (1, 3))
@@ -56,12 +56,10 @@ def _blank_absent(view: Any, precomputed: bool) -> tuple[Any, Array | None]:
     if hasattr(view, "isna"):
         gaps = view.isna().to_numpy()
     else:
-        masked = np.ma.is_masked(view)
-        view = view.astype(float).filled(np.nan) if masked else view
+        view = view.astype(float).filled(np.nan) if np.ma.is_masked(view) else view
         values = np.asarray(view)
-        if values.dtype.kind != "f" or values.ndim != 2 or not np.isnan(values[:, :1]).any():
-            if not (precomputed and values.dtype.kind == "f" and values.ndim == 2):
-                return view, None
+        if values.dtype.kind != "f" or values.ndim != 2 or not np.isnan(values.max(initial=0)):
+            return view, None
         gaps = np.isnan(values)
     absent = gaps.all(axis=1)
     blank = absent[:, None] | (gaps[~absent].all(axis=0) & precomputed)
@@ -187,7 +185,7 @@ def check_views(
 ) -> Views:
     """Check `X` for `model`'s `fit` (with `reset`) or `predict`."""
     named = split_views(X)
-    if not reset and isinstance(X, Mapping) and named.keys() == model._layout.keys():
+    if not reset and named.keys() == model._layout.keys():
         named = {name: named[name] for name in model._layout}
     matrices, gaps = [], []
     for name, view in named.items():
