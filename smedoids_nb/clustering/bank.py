@@ -154,17 +154,19 @@ class Builder:
         rows = distinct_rows(self.views.prints[:, p], self.views.present[:, p])
         if self.precomputed:
             space = Space(p, rows, index_kernel(X, rows.first))
-            return self.members(name, space, X, (1, 0.5, 3) if alone else (1,), rng)
-        metrics, rngs = fit_metrics(X, rows.first, self.n_clusters, rng), rng.spawn(2)
-        widths = (1, 6 if isinstance(metrics[0].prepare, Counts) else 0.5) if alone else (1,)
+            return self.members(name, space, X, (3, 0.5, 1) if alone else (1,), rng)
+        metrics = fit_metrics(X, rows.first, self.n_clusters, rng)[: 1 + alone]
+        other = 6 if isinstance(metrics[0].prepare, Counts) else 0.5
 
-        def build(i: int) -> list[Member]:
-            space = Space(p, rows, index_rows(metrics[i](X, rows.first), rngs[i]), metrics[i])
-            return self.members(
-                f"{name}, metric {i}" if alone else name, space, X, widths[:: 1 - 2 * i], rngs[i]
-            )
+        def build(job: tuple[int, np.random.Generator]) -> list[Member]:
+            i, rng = job
+            space = Space(p, rows, index_rows(metrics[i](X, rows.first), rng), metrics[i])
+            if not alone:
+                return self.members(name, space, X, (1,), rng)
+            widths = (other, 1) if i == len(metrics) - 1 else (1, other)
+            return self.members(f"{name}, metric {i}", space, X, widths, rng)
 
-        return sum(in_threads(build, range(1 + alone), self.side_by_side), [])
+        return sum(in_threads(build, enumerate(rng.spawn(len(metrics))), self.side_by_side), [])
 
     def structure(self, member: Member, rng: np.random.Generator) -> float:
         """0 for a view with no more clusters than noise has, and 1 for one in k pieces."""

@@ -24,6 +24,7 @@ from ..validation import Array, Matrix
 class Measurements:
     """Prepares the columns of a dense view."""
 
+    plain: bool
     root: bool
     centre: Array
     low: Array
@@ -37,28 +38,28 @@ class Measurements:
         X *= self.scale
         return X.astype(np.float32 if X.shape[1] > 16 else np.float64, copy=False)
 
-
+# %% ../../nbs/clustering/07_metrics.ipynb #1b7eeaf6
 def fit_measurements(X: Array) -> Measurements:
     """Choose the preparation from the distinct rows `X`."""
     few = np.sort(X[:: len(X) // 200 + 1].T.astype(np.float64))
     trim = (few.shape[1] + 30) // 50
-    bottom, top = few[:, trim], few[:, -1 - trim]
-    width = np.where(top > bottom, 5 * (top - bottom), np.inf)
-    low, high = (
-        np.maximum(bottom - width, X.min(0) - top + bottom),
-        np.minimum(top + width, X.max(0) + top - bottom),
-    )
-    skew = (few.mean(axis=1) - few[:, few.shape[1] // 2]) / width
-    root = bool(X.min() >= 0 and 5 * skew.mean() > 0.03)
-    low = np.maximum(low, 0) if root else low
+    bottom, middle, top = few[:, [trim, few.shape[1] // 2, -1 - trim]].T
+    bulk = np.where(top > bottom, top - bottom, np.inf)
+    plain = bool(len(bulk) <= 3 and bulk.max() < 5 * bulk.min())
+    root = bool(not plain and X.min() >= 0 and np.mean((few.mean(axis=1) - middle) / bulk) > 0.03)
+    furthest = max(float(X.max()), -float(X.min())) * 10
+    low = np.maximum(bottom - 5 * bulk, 0 if root else -furthest)
+    high = np.minimum(top + 5 * bulk, furthest)
+
     values = np.clip(X, low, high)
     values = np.sqrt(values, out=values) if root else values
-    centre, varies = values.mean(axis=0), np.ptp(values, axis=0) > 0
-    values -= centre
-    size = max(values.max(axis=0)[varies].max(initial=0), 1e-300)
-    values *= varies / size
-    spread = np.sqrt(np.einsum("ij,ij->j", values, values) / len(X))
-    return Measurements(root, centre, low, high, varies / size / np.sqrt(spread + 1e-30))
+    centre, ranges = values.mean(axis=0), np.ptp(values, axis=0)
+    scale = (ranges > 0) / max(ranges.max(), 1e-300)
+    if not plain:
+        values -= centre
+        values *= scale
+        scale /= (np.einsum("ij,ij->j", values, values) / len(X) + 1e-60) ** 0.25
+    return Measurements(plain, root, centre, low, high, scale)
 
 # %% ../../nbs/clustering/07_metrics.ipynb #9a11b9ed
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def signal_shares(variances: Array, n_clusters: int) -> Array:
         return np.ones_like(variances)
     low, middle, high = np.quantile(tail, [0.25, 0.5, 0.75])
     noise = middle * min(1.0, 2 * low / high)
-    return np.maximum(1 - noise / variances, 0.02)
+    return np.maximum(1 - noise / variances, max(3 / len(tail), 0.02))
 
 # %% ../../nbs/clustering/07_metrics.ipynb #7b36d4cf
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ def is_counts(X: Matrix) -> bool:
 
 
 def fit_metrics(X: Matrix, rows: Array, n_clusters: int, rng: np.random.Generator) -> list[Metric]:
-    """Two metrics for a view, learnt from its distinct rows `X[rows]`."""
+    """One or two metrics for a view, learnt from its distinct rows `X[rows]`."""
 
     def sample(most: int) -> Array:
         return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
@@ -181,5 +182,5 @@ def fit_metrics(X: Matrix, rows: Array, n_clusters: int, rng: np.random.Generato
     else:
         signal = signal_shares(variances, n_clusters)
         lift = 8 / max(np.count_nonzero(prepare.scale), 1)
-        gains = [signal / variances**0.5, signal / variances**0.25]
+        gains = [signal] if prepare.plain else [signal / variances**0.5, signal / variances**0.25]
     return [weighted_metric(prepare, mean, axes, variances, gain, lift) for gain in gains]
