@@ -36,7 +36,7 @@ def explained_by_class(
     return explained
 
 # %% ../../nbs/selection/26_classifier.ipynb #d45443bf
-MOST_ATOMS = 20_000
+MOST_ATOMS = 12_000
 
 
 class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
@@ -63,7 +63,7 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
 
     Notes
     -----
-    The similarities of all pairs of training rows are kept, so at most 20,000 are accepted.
+    The similarities of all pairs of training rows are kept, so at most 12,000 are accepted.
     `SmedoidsSampler` shrinks a larger training set.
 
     Examples

@@ -4,15 +4,18 @@
 
 # %% auto #0
 __all__ = ['Picker', 'PAPER_SETTINGS', 'PICKERS', 'CLASSIFIERS', 'by_class', 'sampler_with', 'affinity_picks', 'smrs_picks',
-           'split_by_class', 'compare', 'tabulate']
+           'slow_pickers', 'split_by_class', 'compare', 'tabulate']
 
 # %% ../../nbs/selection/27_comparison.ipynb #31d64178
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pooch
+from joblib import Memory
 from sklearn.base import clone
 from sklearn.cluster import AffinityPropagation
 from sklearn.exceptions import ConvergenceWarning
@@ -21,6 +24,7 @@ from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+from ..measure import FULL
 from .baselines.kmedoids import KMedoids
 from .baselines.random import RandomSelector
 from .baselines.smrs import SMRS
@@ -95,6 +99,16 @@ CLASSIFIERS = {
     "1-NN": KNeighborsClassifier(1),
 }
 
+# %% ../../nbs/selection/27_comparison.ipynb #2e457acf
+def slow_pickers(most: int) -> dict[str, Picker]:
+    """SMRS and affinity propagation, for counts up to `most`."""
+    memory = Memory(pooch.os_cache("smedoids-nb") / "picks" if FULL else None, verbose=0)
+    smrs, affinity = memory.cache(smrs_picks), memory.cache(affinity_picks)
+    return {
+        "SMRS": by_class(lambda X, count, seed: smrs(X, most, seed)[:count]),
+        "Affinity propagation": by_class(affinity),
+    }
+
 # %% ../../nbs/selection/27_comparison.ipynb #bd961a02
 def split_by_class(y: Array, n_train: float, seed: int) -> tuple[Array, Array]:
     """Training and test positions, with `n_train` rows of each class, or that share, to train."""
@@ -113,17 +127,24 @@ def compare(
     counts: Iterable[int],
     seeds: Iterable[int] = range(5),
     classifiers: Mapping[str, Any] = CLASSIFIERS,
+    wrong: float = 0.0,
 ) -> pd.DataFrame:
-    """The test accuracy for each split, count, selector and classifier, one to a row."""
+    """The test accuracy for each split, count, selector and classifier, one to a row.
+
+    A share `wrong` of the training labels is first changed to other classes, at random.
+    """
     records, counts = [], list(counts)
+    classes, y = np.unique(y, return_inverse=True)
     for seed in seeds:
         train, test = split_by_class(y, n_train, seed)
-        for count in counts:
-            for selector, pick in pickers.items():
-                picks = train[pick(X[train], y[train], count, seed)]
-                for name, classifier in classifiers.items():
-                    accuracy = clone(classifier).fit(X[picks], y[picks]).score(X[test], y[test])
-                    records.append((seed, count, selector, name, accuracy))
+        rng, rows = np.random.default_rng([seed, 1]), X[train]
+        shifts = rng.integers(1, len(classes), len(train)) * (rng.random(len(train)) < wrong)
+        labels = (y[train] + shifts) % len(classes)
+        for count, (selector, pick) in product(counts, pickers.items()):
+            picks = pick(rows, labels, count, seed)
+            for name, classifier in classifiers.items():
+                model = clone(classifier).fit(rows[picks], labels[picks])
+                records.append((seed, count, selector, name, model.score(X[test], y[test])))
     return pd.DataFrame(records, columns=["split", "l", "selector", "classifier", "accuracy"])
 
 

@@ -13,7 +13,7 @@ from ..runtime import in_place, inlined
 from ..validation import Array
 
 # %% ../../nbs/selection/20_duels.ipynb #50abc22c
-RIDGE = 0.07
+RIDGE = 0.05
 
 
 @inlined

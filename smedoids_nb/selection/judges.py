@@ -93,7 +93,7 @@ def _margin_prices(
             prices[q] += total(price)
 
 # %% ../../nbs/selection/21_judges.ipynb #5a54bdef
-MARGIN_REACH = 0.35
+MARGIN_REACH = 0.3
 
 
 def signed_kernel(distances: Array, gamma: float, signs: Array, out: Array | None = None) -> Array:

@@ -7,13 +7,13 @@ __all__ = ['select_by_class', 'SmedoidsSampler']
 
 # %% ../../nbs/selection/25_sampler.ipynb #594f9526
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
-from sklearn.utils import Tags, _safe_indexing, check_scalar
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from ..kernels import Kernel, KernelChoice, fit_kernel
@@ -221,14 +221,13 @@ class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
             raise ValueError(f"refine must be True, False or 'neighbors', not {self.refine!r}.")
         if self.kernel == "precomputed":
             raise ValueError("The sampler needs rows, not kernel='precomputed'; pass a function.")
-        check_scalar(
-            self.effort, "effort", Real, min_val=0, max_val=1e6, include_boundaries="right"
-        )
         seed, rng = self.random_state, generator(self.random_state)
         settings = self.get_params(deep=False)
         del settings["n_per_class"], settings["refine"], settings["verbose"]
         settings["random_state"] = int(seed if isinstance(seed, Integral) else rng.integers(2**62))
-        return Smedoids(**settings)
+        selector = Smedoids(**settings)
+        selector._settings()  # refuses bad settings now, even if every class is kept whole
+        return selector
 
     def _describe(
         self, X: Matrix, weights: Array, classes: list[Array], picks: list[Array]
