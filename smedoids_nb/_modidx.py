@@ -509,6 +509,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                 'smedoids_nb/selection/comparison.py'),
                                                   'smedoids_nb.selection.comparison.sampler_with': ( 'selection/comparison.html#sampler_with',
                                                                                                      'smedoids_nb/selection/comparison.py'),
+                                                  'smedoids_nb.selection.comparison.slow_pickers': ( 'selection/comparison.html#slow_pickers',
+                                                                                                     'smedoids_nb/selection/comparison.py'),
                                                   'smedoids_nb.selection.comparison.smrs_picks': ( 'selection/comparison.html#smrs_picks',
                                                                                                    'smedoids_nb/selection/comparison.py'),
                                                   'smedoids_nb.selection.comparison.split_by_class': ( 'selection/comparison.html#split_by_class',

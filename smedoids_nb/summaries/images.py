@@ -146,16 +146,16 @@ def _stack(rows: dict[int, NDArray[Any]], paths: list[Path]) -> NDArray[Any]:
     return np.stack(list(rows.values()))
 
 # %% ../../nbs/summaries/12_images.ipynb #995f51b8
-def _count_looks(X: NDArray[Any], radius: float | None) -> int:
-    """Return how many rows, up to 12, can be found further than `radius` from each other."""
+def _count_looks(X: NDArray[Any], radius: float | None, most: int) -> int:
+    """Return how many rows, up to `most`, can be found further than `radius` from each other."""
     limit = X.var(axis=0).sum() / 2 if radius is None else radius**2
     nearest, latest = np.full(len(X), np.inf), 0
-    for count in range(1, 12):
+    for count in range(1, most):
         nearest = np.minimum(nearest, cdist(X, X[[latest]], "sqeuclidean")[:, 0])
         latest = int(nearest.argmax())
         if nearest[latest] <= limit:
             return count
-    return 12
+    return most
 
 # %% ../../nbs/summaries/12_images.ipynb #2ef18e70
 def _pick(
@@ -170,8 +170,13 @@ def _pick(
         return Smedoids(count, random_state=random_state).fit(X[distinct], sample_weight=copies)
 
     model = fit(count if count == "auto" else min(count, len(distinct)))
-    if count == "auto" and len(model.indices_) < (looks := _count_looks(X[distinct], radius)):
-        model = fit(looks)
+    if count == "auto":
+        picked = model.representatives_
+        unlike = (
+            len(picked) if radius is None else _count_looks(picked, radius * 2 / 3, len(picked))
+        )
+        count = max(unlike, _count_looks(X[distinct], radius, 12))
+        model = model if count == len(picked) else fit(count)
     order = np.argsort(-model.weights_, kind="stable")
     shown = order[model.weights_[order] > 0]
     return distinct[model.indices_[shown]], np.argsort(order)[model.labels_][copy_of]

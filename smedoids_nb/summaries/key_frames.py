@@ -120,7 +120,7 @@ def count_frames(digest: Digest, scenes: NDArray[np.intp], times: NDArray[np.flo
     for scene in np.unique(scenes[scenes >= 0] if scenes.max() >= 0 else scenes):
         rows = digest.candidates[scenes == scene]
         contrast = max(float(np.median(contrasts(rows))), 12.0)
-        looks, unrelated = len(leaders(rows, contrast / 3)), len(leaders(rows, contrast))
+        looks, unrelated = len(leaders(rows, 0.4 * contrast)), len(leaders(rows, contrast))
         duration = seconds[np.unique(digest.shots[digest.positions[scenes == scene]])].sum()
         total += min(max(round(looks**0.5), unrelated), max(2, round(duration)))
     return min(total, PAGE)
@@ -147,7 +147,7 @@ def pick_candidates(
     # Glitches are a last resort.
     picks = offered = np.flatnonzero((scenes >= 0) | (np.sum(scenes >= 0) < count))
     if len(offered) > count:
-        model = Smedoids(count, random_state=random_state)
+        model = Smedoids(count, locality=0.75, random_state=random_state)
         X, weights = digest.candidates[offered].astype(np.float32), digest.weights[offered]
         picks = offered[model.fit(X, sample_weight=weights).indices_]
         groups = _promises(digest, scenes, count)
