@@ -20,8 +20,5 @@ setup(
     package_data={"smedoids_nb": ["py.typed"]},
     install_requires=settings["requirements"].split(),
     extras_require={extra: names.split() for extra, names in config["extras"].items()},
-    entry_points={
-        "console_scripts": settings["console_scripts"].split(),
-        "nbdev": ["smedoids_nb=smedoids_nb._modidx:d"],
-    },
+    entry_points={"console_scripts": settings["console_scripts"].split()},
 )

@@ -86,7 +86,9 @@ def test_dense_and_sparse_matrices(run, frame):
     X = frame[["x", "y"]].to_numpy()
     np.save("x.npy", X)
     picks = run("x.npy -n 5").picks
-    assert picks.smedoids_row.tolist() == run("t.csv -n 5 --columns x,y").picks.smedoids_row.tolist()
+    assert (
+        picks.smedoids_row.tolist() == run("t.csv -n 5 --columns x,y").picks.smedoids_row.tolist()
+    )
     np.testing.assert_array_equal(picks[["column_1", "column_2"]], X[picks.smedoids_row])
     sparse.save_npz("s.npz", sparse.csr_array(X))
     expected = Smedoids(5).fit(sparse.csr_array(X[:, :1])).indices_
@@ -163,7 +165,7 @@ def test_large_parquet(run, frame, small_pieces, name, options):
     assert not large.open_source(name).whole
     frame.iloc[[451, 3]].rename_axis("smedoids_row").to_csv("kept.csv")
     picks = run(f"{name} {options} --keep kept.csv --assign all.parquet --plot map.png").picks
-    assert {3, 451} < set(picks.smedoids_row)  and picks.land.nunique() >= 3
+    assert {3, 451} < set(picks.smedoids_row) and picks.land.nunique() >= 3
     assert picks.x.tolist() == frame.x[picks.smedoids_row].tolist()
     rows = pd.read_parquet("all.parquet").assign(w=frame.w if "--weight" in options else 1)
     totals = rows.groupby("smedoids_representative").w.sum()
@@ -188,7 +190,9 @@ def test_a_large_array_is_never_held_whole(run, monkeypatch, order):
     tracemalloc.stop()
     assert peak < 4 * X.size * 0.8
     assert picks.smedoids_weight.sum() == len(X)
-    assert picks.smedoids_weight[picks.smedoids_row // 10_000 == 20].sum() == pytest.approx(10_000, 0.01)
+    assert picks.smedoids_weight[picks.smedoids_row // 10_000 == 20].sum() == pytest.approx(
+        10_000, 0.01
+    )
     np.testing.assert_array_equal(picks.iloc[:, 2:], X[picks.smedoids_row].reshape(10, 64))
 
 
@@ -197,7 +201,13 @@ def test_a_cluster_gives_the_same_picks(run, frame, small_pieces):
     frame.to_parquet("t.parquet", row_group_size=100)
     alone = run("t.parquet -n 8 --weight w").out
     with distributed.LocalCluster(
-        n_workers=2, processes=False, protocol="tcp://", threads_per_worker=1, host="127.0.0.1", scheduler_port=0, dashboard_address=None
+        n_workers=2,
+        processes=False,
+        protocol="tcp://",
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
     ) as cluster:
         address = cluster.scheduler_address
         assert run(f"t.parquet -n 8 --weight w --scheduler {address}").out == alone
