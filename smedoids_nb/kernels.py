@@ -86,15 +86,15 @@ def row_blocks(X: Matrix, width: int, n: int | None = None) -> list[slice]:
 # %% ../nbs/01_kernels.ipynb #dc335c54
 @in_place
 def _standardise(
-    X: Array, centre: Array, scale: float, unit: bool, limit: float, out: Array, norms: Array
+    X: Array, index: Array, centre: Array, scale: float, unit: bool, out: Array, norms: Array
 ) -> None:
-    """Fill `out` with (X - centre) * scale, or with unit rows, and `norms` with squared lengths."""
-    for i in range(len(X)):
-        if unit:
-            scale = _inverse_length(X[i])
-        norm = 0.0
-        for j in range(X.shape[1]):
-            out[i, j] = min(max((X[i, j] - centre[j]) * scale, -limit), limit)
+    """Fill `out` with (X[index] - centre) * scale, or with unit rows, and `norms` to match."""
+    limit = 1e14 if out.itemsize == 4 else 1e100
+    for i in range(len(index)):
+        row, norm = X[index[i]], 0.0
+        scale = _inverse_length(row) if unit else scale
+        for j in range(len(row)):
+            out[i, j] = min(max((row[j] - centre[j]) * scale, -limit), limit)
             norm += out[i, j] * out[i, j]
         norms[i] = norm
 
@@ -121,19 +121,39 @@ def _scale_sparse(ends: Array, values: Array, scale: float, unit: bool, norms: A
             norms[i] += row[j] * row[j]
 
 
-def _embed(X: Matrix, dtype: DTypeLike, centre: Array | None, scale: float | None) -> Rows:
-    """Rows of `X` less `centre` and times `scale`; with no `scale`, of unit length."""
+def _embed(
+    X: Matrix,
+    index: Index,
+    dtype: DTypeLike,
+    centre: Array | None,
+    scale: float | None,
+    n_jobs: int | None,
+) -> Rows:
+    """The rows `X[index]` less `centre` and times `scale`; with no `scale`, of unit length."""
+    how = scale or 1.0, scale is None
     if sparse.issparse(X) and centre is None and dtype == np.float64:
+        X = take(X, index)
         values, norms = X.data.astype(np.float64), np.empty(X.shape[0])
-        _scale_sparse(_entries(X)[0], values, scale or 1.0, scale is None, norms)
+        _scale_sparse(_entries(X)[0], values, *how, norms)
         return Rows(sparse.csr_array((values, X.indices, X.indptr), X.shape), norms)
-    X = dense(X)
-    X = np.ascontiguousarray(X, X.dtype if X.dtype == np.float32 else np.float64).view()
-    X.flags.writeable = False  # so that numba compiles once for arrays and memory maps alike
-    rows = Rows(np.empty(X.shape, dtype), np.empty(len(X), dtype))
-    limit = 1e14 if rows.norms.dtype == np.float32 else 1e100
-    centre = np.zeros(X.shape[1]) if centre is None else centre.copy()
-    _standardise(X, centre, scale or 1.0, scale is None, limit, rows.features, rows.norms)
+    at = (
+        np.arange(*index.indices(X.shape[0])) if isinstance(index, slice) else index.astype(np.intp)
+    )
+    rows = Rows(np.empty((len(at), X.shape[1]), dtype), np.empty(len(at), dtype))
+    origin = np.zeros(X.shape[1]) if centre is None else centre.copy()
+    precision = np.float32 if X.dtype == np.float32 else np.float64
+
+    def fill(block: slice) -> None:
+        source, picked = X, at[block]
+        if sparse.issparse(X) or X.dtype != precision or not X.flags.c_contiguous:
+            source = np.ascontiguousarray(dense(take(X, picked)), precision)
+            picked = np.arange(len(picked))
+        source = source.view(np.ndarray)
+        source.flags.writeable = False  # so that numba compiles once for arrays and memory maps
+        _standardise(source, picked, origin, *how, rows.features[block], rows.norms[block])
+
+    parts = blocks(len(at), 2**19 // X.shape[1])
+    in_threads(fill, parts, n_jobs)
     return rows
 
 
@@ -184,9 +204,15 @@ class Kernel:
     averages = True
     """Whether the mean of some rows' features is a row that the kernel can take."""
 
-    def embed(self, X: Matrix, index: Index = slice(None), dtype: DTypeLike = np.float64) -> Rows:
+    def embed(
+        self,
+        X: Matrix,
+        index: Index = slice(None),
+        dtype: DTypeLike = np.float64,
+        n_jobs: int | None = 1,
+    ) -> Rows:
         """Prepare the rows `X[index]`."""
-        rows = _embed(take(X, index), dtype, None, self.scale)
+        rows = _embed(X, index, dtype, None, self.scale, n_jobs)
         if (rows.norms > 0.9e200).any():
             raise ValueError(
                 "Some values are over 1e100 times the usual size, too large to square and add; "
@@ -198,19 +224,6 @@ class Kernel:
         """Single for dense rows of many columns under a normalised kernel, else double."""
         single = self.normalised and not sparse.issparse(X) and X.shape[1] >= 16
         return np.float32 if single else np.float64
-
-    def embed_all(self, X: Matrix, index: Array, dtype: DTypeLike, n_jobs: int | None) -> Rows:
-        """As `embed`, for many rows: on threads, and with no copy of them in their own type."""
-        if sparse.issparse(X) or not self.averages:
-            return self.embed(X, index, dtype)
-        rows = Rows(np.empty((len(index), X.shape[1]), dtype), np.empty(len(index), dtype))
-
-        def fill(block: slice) -> None:
-            part = self.embed(X, index[block], dtype)
-            rows.features[block], rows.norms[block] = part.features, part.norms
-
-        in_threads(fill, blocks(len(index), 2**18 // X.shape[1]), n_jobs)
-        return rows
 
     def products(self, A: Rows, B: Rows, out: Array | None = None) -> Array:
         """The inner products of the features, written to `out` if that is given."""
@@ -264,8 +277,14 @@ class Cosine(Kernel):
 
     normalised = True
 
-    def embed(self, X: Matrix, index: Index = slice(None), dtype: DTypeLike = np.float64) -> Rows:
-        return _embed(take(X, index), dtype, None, None)
+    def embed(
+        self,
+        X: Matrix,
+        index: Index = slice(None),
+        dtype: DTypeLike = np.float64,
+        n_jobs: int | None = 1,
+    ) -> Rows:
+        return _embed(X, index, dtype, None, None, n_jobs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -276,8 +295,14 @@ class RBF(Kernel):
 
     normalised = True
 
-    def embed(self, X: Matrix, index: Index = slice(None), dtype: DTypeLike = np.float64) -> Rows:
-        return _embed(take(X, index), dtype, self.centre, self.scale)
+    def embed(
+        self,
+        X: Matrix,
+        index: Index = slice(None),
+        dtype: DTypeLike = np.float64,
+        n_jobs: int | None = 1,
+    ) -> Rows:
+        return _embed(X, index, dtype, self.centre, self.scale, n_jobs)
 
     def compare(self, A: Rows, B: Rows, out: Any = (None, None)) -> tuple[Array, Array]:
         similarities, distances = super().compare(A, B, out)
@@ -328,22 +353,19 @@ def _magnitude(X: Matrix) -> float:
 
 
 def _fit_rbf(X: Matrix, weights: Array) -> RBF:
-    positions, shares = spread_out(weights, max(192, 2**15 // X.shape[1]))
-    pilot = X[positions].astype(np.float64)
-    centre = None
-    if not sparse.issparse(X):
-        few = np.sort(pilot[:: len(pilot) // 16 + 1].T)
-        centre = few[:, few.shape[1] // 2].copy()
+    positions, shares = spread_out(weights, max(128, 2**15 // X.shape[1]))
+    few = X[positions[:: len(positions) // 16 + 1]].astype(np.float64)
+    centre = None if sparse.issparse(X) else np.sort(few.T)[:, len(few) // 2].copy()
     with np.errstate(over="ignore"):
-        size = _magnitude(pilot if centre is None else pilot - centre)
+        size = _magnitude(few if centre is None else few - centre)
     rough = RBF(1 / float(np.clip(size or 1.0, 1e-300, 1e300)), centre)
-    rows = rough.embed(pilot)
+    rows = rough.embed(X, positions)
     shares = shares * (rows.norms <= 100 * _typical(rows.norms, 0.9))
     shares /= shares.sum()
     mean = shares @ rows.features
     variance = shares @ rows.norms - mean @ mean
     if variance <= 1e-12 * (shares @ rows.norms):
-        return _fit_rbf_to_exceptions(X, weights, pilot[:1], rough)
+        return _fit_rbf_to_exceptions(X, weights, X[positions[:1]].astype(np.float64), rough)
     return RBF(rough.scale / np.sqrt(8 * variance), centre)
 
 # %% ../nbs/01_kernels.ipynb #51d9c39c
@@ -363,7 +385,13 @@ class Custom(Kernel):
 
     averages = False
 
-    def embed(self, X: Matrix, index: Index = slice(None), dtype: DTypeLike = np.float64) -> Rows:
+    def embed(
+        self,
+        X: Matrix,
+        index: Index = slice(None),
+        dtype: DTypeLike = np.float64,
+        n_jobs: int | None = 1,
+    ) -> Rows:
         given = X[index].astype(np.float64)
         parts = [given[block] for block in blocks(given.shape[0], 64)]
         norms = np.concatenate([self._evaluate(part, part).diagonal() for part in parts])
@@ -401,7 +429,13 @@ class Precomputed(Kernel):
         """Whether all training rows are equally similar to themselves."""
         return bool(np.ptp(self.norms) <= 1e-6 * self.norms.max())
 
-    def embed(self, X: Matrix, index: Index = slice(None), dtype: DTypeLike = np.float64) -> Rows:
+    def embed(
+        self,
+        X: Matrix,
+        index: Index = slice(None),
+        dtype: DTypeLike = np.float64,
+        n_jobs: int | None = 1,
+    ) -> Rows:
         positions = np.arange(X.shape[0])[index]
         if self.training:
             return Rows(positions, self.norms[positions], X)

@@ -132,7 +132,7 @@ def test_labels_with_ties(columns):
     assert np.array_equal(model.predict(X), model.labels_)
     assert np.array_equal(model.predict(X[::-7]), model.labels_[::-7])
     distances = cdist(X, model.representatives_)
-    assert np.array_equal(distances[np.arange(len(X)), model.labels_], distances.min(axis=1))
+    assert np.array_equal(model.labels_, distances.argmin(axis=1))
 
 
 @pytest.mark.parametrize("columns", [2, 32])

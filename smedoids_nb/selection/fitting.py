@@ -20,7 +20,7 @@ from ..runtime import in_threads, progress_bar, serial_blas, thread_count
 from .coding import Rule
 from .objective import Problem
 from .paper import algorithm_1
-from .sample import Sample, thin
+from .sample import Sample
 from .search import choose_count, swap_search
 from .sketch import Pile, Sketch, as_given
 from .summary import Summary, summarise
@@ -177,23 +177,18 @@ def fit_table(
         else:
             options = settings.locality, settings.effort, settings.max_iter
             solution = swap_search(problem, count, rng, *options)
-        summary, assignment = summarise(problem, solution)
-    positions = solution.sample.positions
-    sample = Sample(
-        positions, solution.sample.weights, *(part[positions] for part in assignment[:2])
-    )
-    chosen, shares = _remainder(sample, summary, weights, rng)
+        summary = summarise(problem, solution)
+    chosen, shares = _remainder(solution.sample, summary, weights)
     rows = None if settings.kernel == "precomputed" else as_given(given, X, chosen)
     representatives = as_given(given, X, summary.indices)
     return replace(summary, representatives=representatives), Pile(rows, shares, chosen)
 
 
-def _remainder(
-    sample: Sample, summary: Summary, weights: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def _remainder(sample: Sample, summary: Summary, weights: Array) -> tuple[Array, Array]:
     """Ascending positions of a few rows and all the picks, and weights that match the summary's."""
-    sample = sample.take(np.flatnonzero(sample.weights))
-    sample = thin(sample, max(24 * len(summary.indices), 256), rng).including(summary.indices)
+    step = max(1, round(len(sample.positions) / max(24 * len(summary.indices), 256)))
+    sample = sample.take(np.flatnonzero(sample.weights)[step // 2 :: step])
+    sample = sample._replace(weights=sample.weights * step).including(summary.indices)
     sample = sample.take(np.argsort(sample.positions))
     labels, shares = (
         summary.labels[sample.positions],

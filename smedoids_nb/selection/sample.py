@@ -193,5 +193,5 @@ def centres_of(
     """At most `count` rough centres for a whole table."""
     positions, shares = spread_out(weights, max(min(8 * count, 8000), 2 * count, 400))
     return rough_centres(
-        kernel, kernel.embed_all(X, positions, dtype, n_jobs), shares, count, rng, n_jobs
+        kernel, kernel.embed(X, positions, dtype, n_jobs), shares, count, rng, n_jobs
     )

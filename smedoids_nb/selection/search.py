@@ -49,14 +49,14 @@ class Plan(NamedTuple):
 def plan_search(n: int, count: int, effort: float, stands_for: int = 0) -> Plan:
     """How to search `n` rows for `count` picks. A sketch gets the work due to its stream."""
     stretch = math.sqrt(effort * min(max(max(n, stands_for) / max(100 * count, 5000), 1), 6))
-    rows = min(max(50 * count, 1500), 2**24 / count) * stretch
+    rows = min(max(45 * count, 1500), 2**24 / count) * stretch
     candidates = min(max(12 * count, 256), 2**22 / count) * stretch
-    pairs = max(min(rows, n) * min(candidates, n), effort * 2**18)
+    pairs = max(min(rows, n) * min(candidates, n), effort * 250_000)
     pairs = max(pairs, min(rows * candidates, 4 * effort * n * n) if effort > 1 else 0)
     rows = min(n, max(int(rows), 3 * count, 64))
     candidates = min(rows, padded(max(int(max(candidates, pairs / rows)), 2 * count)))
     passes = min(max(round(pairs / rows / candidates), 1), 20)
-    patience = max(count // 8, 3) + int(2000 * effort / rows)
+    patience = 2 + int(math.log2(1 + count / 25) + 1000 * effort / rows)
     wave = padded(min(max(count, 64), 512))
     return Plan(rows, candidates, wave, passes, patience, 0.04 + 20 * effort / rows)
 
@@ -151,7 +151,7 @@ def _arena(problem: Problem, count: int, size: int, required: Array, rng: Genera
     cap = _distance_cap(kernel, sample, count, one_row)
     queue = _queue(sample, cap, rng)
     sample = sample.including(required)
-    rows = kernel.embed_all(X, sample.positions, dtype, n_jobs)
+    rows = kernel.embed(X, sample.positions, dtype, n_jobs)
     counted = _without_lone_rows(kernel, rows, sample.weights, one_row)
     return Arena(kernel, sample, rows, counted, queue, cap, n_jobs)
 
@@ -163,7 +163,7 @@ def _start(arena: Arena, given: Array, count: int, rule: Rule) -> State:
     offered = np.r_[given, others[: padded(count + min(count, 256))]]
     picks = offered[:count]
     if len(given) < count < len(offered):
-        some = slice(None, None, max(1, len(arena.rows) // max(20 * count, 400)))
+        some = slice(None, None, max(1, len(arena.rows) // max(12 * count, 300)))
         distances = arena.kernel.distances(arena.rows[some], arena.rows[offered])
         picks = offered[
             greedy_order(distances, arena.weights[some], count, len(given), arena.cap)[0]

@@ -87,8 +87,11 @@ class Picks:
     def _settle(self, rows: Rows) -> Array:
         kernel, atoms = self.dictionary.kernel, self.exact
         if kernel.averages and not any(sparse.issparse(r.features) for r in (rows, atoms)):
-            return cdist(rows.features, atoms.features, "sqeuclidean").argmin(axis=1)
-        return (atoms.norms - 2 * kernel.products(rows, atoms)).argmin(axis=1)
+            distances = cdist(rows.features, atoms.features, "sqeuclidean")
+        else:
+            distances = atoms.norms - 2 * kernel.products(rows, atoms)
+        least = distances.min(axis=1, keepdims=True)
+        return np.argmax(distances <= least + 1e-13 * np.abs(least), axis=1)
 
     def for_new_rows(self) -> "Picks":
         """These picks, holding on to nothing of the training table but themselves."""
@@ -124,7 +127,7 @@ class Summary:
     representatives: Any = None
 
 
-def summarise(problem: Problem, solution: Solution) -> tuple[Summary, Assignment]:
+def summarise(problem: Problem, solution: Solution) -> Summary:
     """Assign every row to the solution's picks."""
     indices, free = solution.picks, np.arange(len(solution.picks)) >= len(problem.keep)
     for tries_left in range(8, -1, -1):
@@ -143,7 +146,4 @@ def summarise(problem: Problem, solution: Solution) -> tuple[Summary, Assignment
         indices = improved
     error = problem.kernel.restore(np.average(assignment.errors, weights=problem.weights))
     history = problem.kernel.restore(solution.history)
-    summary = Summary(
-        picks.for_new_rows(), indices, weights, assignment.labels, float(error), history
-    )
-    return summary, assignment
+    return Summary(picks.for_new_rows(), indices, weights, assignment.labels, float(error), history)

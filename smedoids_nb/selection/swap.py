@@ -248,12 +248,13 @@ def _commit(state: State, wave: Wave, pick: int, q: int, draft: Draft, count: in
 def try_swaps(
     state: State, wave: Wave, prices: Array, slack: float, least: float, patience: int, draft: Draft
 ) -> int:
-    """Try swaps priced under `slack`, until `patience` refusals, and keep any that saves `least`.
+    """Try swaps priced under `slack`, and keep any that saves `least`.
 
-    Overwrites `state` and `prices`, and returns the number kept.
+    Stops after `patience` refusals in a row. Overwrites `state` and `prices`, and returns the
+    number kept.
     """
-    swaps = 0
-    while patience > 0:
+    swaps = refusals = 0
+    while refusals < patience:
         pick, q, lowest_price = -1, -1, slack
         for k in range(len(prices)):
             column, value, _ = two_lowest(prices, k)
@@ -270,8 +271,8 @@ def try_swaps(
                 prices[pick, j] = np.inf
             for k in range(len(prices)):
                 prices[k, q] = np.inf
-            swaps += 1
+            swaps, refusals = swaps + 1, 0
         else:
             _set_gram(state, pick, state.similarities, pick)
-            patience -= 1
+            refusals += 1
     return swaps
