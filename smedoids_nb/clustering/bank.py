@@ -8,6 +8,7 @@ __all__ = ['JOINT', 'Space', 'Member', 'Bank', 'fill_absent', 'joint_features', 
 
 # %% ../../nbs/clustering/12_bank.ipynb #68fcb60e
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from scipy import linalg, sparse
@@ -20,7 +21,7 @@ from .neighbours import KernelIndex, RowIndex, index_kernel, index_rows
 from .rounding import unit_rows
 from .solver import Problem, first_weights
 from .views import Distinct, Views, distinct_rows
-from ..runtime import in_threads
+from ..runtime import blocks, in_threads
 from ..validation import Array, Matrix
 
 # %% ../../nbs/clustering/12_bank.ipynb #f12d79af
@@ -71,11 +72,16 @@ class Bank:
         terms = (diversity, smoothness, laplacian, degrees.max() / mean)
         return Problem(kernels, np.ones_like(self.prior), self.prior, self.overlap, *terms)
 
-    def features(self, weights: Array, latent: Array) -> Array:
-        """The unit rows of the learnt features, μ_p g_p F_p side by side."""
+    def features(self, weights: Array, latent: Array, rows: Array) -> Array:
+        """The learnt features of `rows`, μ_p g_p F_p side by side, at unit length."""
         scales = weights * np.where(self.prior > 0, latent, 1)
-        parts = zip(scales.T[:, :, None], self.factors)
-        return unit_rows(np.hstack([np.multiply(*part, dtype=np.float32) for part in parts]))
+        features = np.empty((len(rows), sum(F.shape[1] for F in self.factors)), np.float32)
+        for part in blocks(len(rows), 2048):
+            scaled = [
+                F[rows[part]] * scales[rows[part], p, None] for p, F in enumerate(self.factors)
+            ]
+            features[part] = unit_rows(np.hstack(scaled, dtype=np.float32))
+        return features
 
 # %% ../../nbs/clustering/12_bank.ipynb #05fea795
 def fill_absent(X: Array, present: Array, graphs: list[Graph]) -> Array:
@@ -91,17 +97,18 @@ def fill_absent(X: Array, present: Array, graphs: list[Graph]) -> Array:
 # %% ../../nbs/clustering/12_bank.ipynb #8768e769
 def joint_features(members: list[Member], scales: Array, first: Array) -> Array:
     """The unit features of the rows `first` in all the members' spaces, each times its `scales`."""
-    graphs, parts = [member.graph for member in members], []
-    for member, scale in zip(members, scales[first].T):
-        index, node = member.space.index, member.space.rows.node
-        assert isinstance(index, RowIndex)
-        part = fill_absent(index.take(node), node >= 0, graphs)[first]
-        part *= (scale / np.maximum(np.sqrt(np.einsum("ij,ij->i", part, part)), 1e-9))[:, None]
-        parts.append(part)
-    narrow = sum(part.shape[1] for part in parts) <= 16
-    features = np.hstack(parts, dtype=np.float64 if narrow else np.float32)
-    parts.clear()
-    return unit_rows(features)
+    graphs, indexes = (
+        [member.graph for member in members],
+        [cast(RowIndex, m.space.index) for m in members],
+    )
+    ends = np.cumsum([index.rows.shape[1] for index in indexes])
+    features = np.empty((len(first), ends[-1]), np.float32 if ends[-1] > 16 else np.float64)
+    scales, columns = unit_rows(scales[first]), np.split(features, ends[:-1], axis=1)
+    for graph, index, scale, out in zip(graphs, indexes, scales.T, columns):
+        rows = fill_absent(index.take(graph.rows.node), graph.rows.node >= 0, graphs)
+        for part in blocks(len(first), 4096):
+            out[part] = unit_rows(rows[first[part]]) * scale[part, None].astype(rows.dtype)
+    return features
 
 
 def joint_kernel(kernels: list[Matrix], shares: Array) -> Matrix:

@@ -13,23 +13,27 @@ import numpy as np
 from scipy import sparse
 
 from .views import Distinct
+from ..runtime import blocks
 from ..validation import Array, Matrix
 
 # %% ../../nbs/clustering/09_graphs.ipynb #993544cb
 def link_weights(found: Array, distances: Array, counts: Array) -> Matrix:
     """The symmetric matrix W, from each node's neighbours and squared distances."""
-    n, linked = len(found), found >= 0
-    distances = np.where(linked, np.maximum(distances, 0), 0)
+    n, width = found.shape
+    distances = np.where(found >= 0, np.maximum(distances, 0), 0)
     reach = np.sqrt(distances.max(axis=1, initial=0))
     reach = np.maximum(reach, 1e-4 * reach.mean() + 1e-150)
     weights = np.maximum(np.exp(-2 * distances / reach[:, None] / reach[found]), 1e-4)
-    weights *= np.sqrt(counts[:, None] * counts[found])
-    starts = np.append(0, np.cumsum(linked.sum(axis=1)))
-    chosen = sparse.csr_array((weights[linked], found[linked], starts), shape=(n, n))
-    chosen.sort_indices()
-    back = chosen.T.tocsr()
-    loops = sparse.diags_array(counts - (found.shape[1] > 0))
-    return 0.2 * chosen.maximum(back) + 0.8 * chosen.minimum(back) + loops
+    weights *= np.sqrt(counts[:, None] * counts[found]) * (found >= 0)
+
+    weights = np.column_stack([weights, counts - (width > 0)]).astype(np.float32)
+    ends, linked = np.column_stack([found, np.arange(n)]).astype(np.int32), weights > 0
+    starts = np.append(0, np.cumsum(linked.sum(axis=1))).astype(np.int32)
+    # The imaginary part counts the ends that chose each link.
+    chosen = sparse.csr_array((weights[linked] + 1j, ends[linked], starts), shape=(n, n))
+    W = chosen + chosen.T
+    W.data = W.data.real * np.where(W.data.imag > 1, np.float32(0.5), np.float32(0.2))
+    return W
 
 # %% ../../nbs/clustering/09_graphs.ipynb #dcdcd6ce
 def neighbour_count(wanted: int, n_nodes: int, n_clusters: int) -> int:
@@ -73,10 +77,13 @@ class Graph:
 
     def _links(self, labels: Array) -> tuple[Array, Array]:
         """The weight of each row's links within its cluster, and of all its links."""
-        members = sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
-        links, node = self.adjacency @ (self.copies.T @ members).tocsr(), self.rows.node
-        share = self.copies.sum(axis=1)
-        return share * links[node, labels], share * links.sum(axis=1)[node]
+        inside, total = np.zeros((2, len(labels)))
+        for clusters in blocks(labels.max() + 1, 32):
+            members = labels[:, None] == np.arange(clusters.start, clusters.stop)
+            links = self(members.astype(np.float32))
+            inside += np.einsum("ij,ij->i", links, members)
+            total += np.einsum("ij->i", links)
+        return np.minimum(inside, total), total
 
 # %% ../../nbs/clustering/09_graphs.ipynb #9246c238
 def agreement(row_agreement: Array, labels: Array) -> float:
@@ -89,6 +96,6 @@ def agreement(row_agreement: Array, labels: Array) -> float:
 def build_graph(found: Array, distances: Array, rows: Distinct) -> Graph:
     """The graph that links each of the distinct `rows` to those `found`."""
     W = link_weights(found, distances, rows.counts)
-    scale = np.maximum(W.sum(axis=1), 1e-300) ** -0.5
+    scale = np.maximum(W.sum(axis=1), 1e-30) ** -0.5
     W.data *= np.repeat(scale, np.diff(W.indptr)) * scale[W.indices]
     return Graph(W, rows)

@@ -37,17 +37,17 @@ def cluster_bank(
     diversity: float = 0.5,
     smoothness: float = 2.0,
     max_iter: int = 30,
-    tol: float = 1e-4,
+    tol: float = 1e-3,
     n_jobs: int | None = None,
 ) -> tuple[Solution, Array, Array]:
     """The solution, then the learnt features and the labels of the distinct `rows`."""
     start = rng.normal(scale=1e-6, size=(len(rows.node), n_clusters))
     last = bank.members[-1]
-    start[:, : last.spectrum.leading.shape[1]] += last.spectrum.leading
+    start[:, : last.spectrum.factor.shape[1]] += last.spectrum.vectors(n_clusters)
     problem = bank.problem(diversity, smoothness)
     n_jobs = n_jobs if start.size > 50_000 else 1
     solution = solve(problem, orthonormal(start), max_iter, tol, 1, n_jobs)
-    features = bank.features(solution.weights, solution.latent)[rows.first]
+    features = bank.features(solution.weights, solution.latent, rows.first)
     labels = round_to_labels(solution.subspace[rows.first], features, rows.counts, rng, n_jobs)
     spectral = round_to_labels(
         start[rows.first], unit_rows(start[rows.first]), rows.counts, rng, 1, 0
@@ -134,7 +134,7 @@ class MKKLV(Clusterer):
         β. Larger values hold the latent variables nearer to their prior; ``numpy.inf`` fixes them.
     max_iter : int, default=30
         The most rounds of the three steps.
-    tol : float, default=1e-4
+    tol : float, default=1e-3
         Stop when a round lowers the objective by less than this share.
     random_state : int, RandomState, Generator or None, default=0
     n_jobs : int, optional
@@ -177,7 +177,7 @@ class MKKLV(Clusterer):
         diversity: float = 0.5,
         smoothness: float = 2.0,
         max_iter: int = 30,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:

@@ -14,37 +14,67 @@ from scipy import sparse
 
 from .rounding import averaging, k_means, unit_rows
 from ..kernels import dense
-from ..runtime import blocks, in_place, in_threads
+from ..runtime import blocks, in_place, in_threads, inlined
 from ..validation import Array, Matrix
 
 # %% ../../nbs/clustering/08_neighbours.ipynb #ef39739f
+@inlined
+def _first_bar(row: Array, count: int, piles: Array) -> float:
+    """A value that at least `count` entries of `row` exceed; overwrites `piles`."""
+    for j in range(64):
+        piles[j] = row[j]
+    for start in range(64, len(row) - 63, 64):
+        run = row[start : start + 64]
+        for j in range(64):
+            piles[j] = run[j] if run[j] > piles[j] else piles[j]
+    bar = row.dtype.type(-np.inf)
+    for j in range(64):
+        if piles[j] > bar:
+            above = np.int32(0)
+            for other in range(64):
+                above = np.int32(above + (piles[other] > piles[j]))
+            if above >= count:
+                bar = piles[j]
+    return bar
+
+# %% ../../nbs/clustering/08_neighbours.ipynb #baf4e3db
+@inlined
+def _merge_row(row: Array, names: Array, best: Array, found: Array, piles: Array) -> None:
+    """Merge the scores of the rows `names` into the sorted lists `best` and `found`."""
+    last = len(best) - 1
+    bar = best[last]
+    if bar == -np.inf and len(row) >= 64:
+        bar = _first_bar(row, len(best), piles)
+    for start in range(0, len(row), 16):
+        run, hits = row[start : start + 16], True
+        if len(run) == 16:
+            hits = False
+            for j in range(16):
+                hits |= run[j] > bar
+        for j in range(len(run) if hits else 0):
+            if run[j] > bar:
+                place = last
+                while place and best[place - 1] < run[j]:
+                    best[place], found[place] = best[place - 1], found[place - 1]
+                    place -= 1
+                best[place], found[place] = run[j], names[start + j]
+                bar = max(bar, best[last])
+
+
 @in_place
-def _keep_best(scores: Array, queries: Array, names: Array, best: Array, found: Array) -> None:
-    """Merge row i of `scores`, for the rows `names`, into list `queries[i]` of `best` and `found`."""
-    last = best.shape[1] - 1
+def _keep_best(
+    scores: Array, queries: Array, names: Array, best: Array, found: Array, piles: Array
+) -> None:
+    """Merge row i of `scores` into list `queries[i]` of `best` and `found`."""
     for i in range(len(queries)):
-        values, rows, row = best[queries[i]], found[queries[i]], scores[i]
-        for start in range(0, len(names), 32):
-            bar, run, hits = values[last], row[start : start + 32], 1
-            if len(run) == 32:
-                hits = 0
-                for j in range(32):
-                    hits |= run[j] > bar
-            for j in range(len(run) if hits else 0):
-                if run[j] > bar:
-                    place = last
-                    while place and values[place - 1] < run[j]:
-                        values[place], rows[place] = values[place - 1], rows[place - 1]
-                        place -= 1
-                    values[place], rows[place] = run[j], names[start + j]
-                    bar = values[last]
+        _merge_row(scores[i], names, best[queries[i]], found[queries[i]], piles)
 
-
+# %% ../../nbs/clustering/08_neighbours.ipynb #c50256a1
 def best_of(scores: Array, count: int) -> tuple[Array, Array]:
     """The columns of the `count` largest scores in each row, best first, and those scores."""
     n, width = scores.shape
     best, found = np.full((n, count), -np.inf, scores.dtype), np.full((n, count), -1)
-    _keep_best(scores, np.arange(n), np.arange(width), best, found)
+    _keep_best(scores, np.arange(n), np.arange(width), best, found, np.empty(64, best.dtype))
     return found, best
 
 # %% ../../nbs/clustering/08_neighbours.ipynb #ebdc6955
@@ -68,6 +98,7 @@ class RowIndex:
         found = np.full((len(queries), count), -1)
 
         def search_part(part: slice) -> None:
+            piles = np.empty(64, best.dtype)
             probes = best_of(queries[part] @ self.centres.T, min(PROBES, len(self.centres)))[0]
             for ranked in (
                 probes[:, :1],
@@ -80,7 +111,7 @@ class RowIndex:
                     for some in blocks(len(pairs), max(2**18 // (inside.stop - inside.start), 64)):
                         asking = part.start + pairs[some] // ranked.shape[1]
                         scores = queries[asking] @ self.rows[inside].T
-                        _keep_best(scores, asking, self.names[inside], best, found)
+                        _keep_best(scores, asking, self.names[inside], best, found, piles)
 
         in_threads(
             search_part, blocks(len(queries), 256 if len(self.centres) == 1 else 8192), n_jobs
