@@ -1003,6 +1003,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                  'smedoids_nb/summaries/decoding.py'),
                                                 'smedoids_nb.summaries.decoding._is_small_h264': ( 'summaries/decoding.html#_is_small_h264',
                                                                                                    'smedoids_nb/summaries/decoding.py'),
+                                                'smedoids_nb.summaries.decoding._own_decoder': ( 'summaries/decoding.html#_own_decoder',
+                                                                                                 'smedoids_nb/summaries/decoding.py'),
                                                 'smedoids_nb.summaries.decoding._packets': ( 'summaries/decoding.html#_packets',
                                                                                              'smedoids_nb/summaries/decoding.py'),
                                                 'smedoids_nb.summaries.decoding._stretches': ( 'summaries/decoding.html#_stretches',

@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 import av
 import numpy as np
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
@@ -72,6 +72,7 @@ class Log:
     is_key: bytearray = field(default_factory=bytearray)  # by frame: can decoding start here?
     damage: list[int] = field(default_factory=list)  # the numbers of the bad packets
     settings_change: bool = False  # do the decoder's settings change along the way?
+    is_shared: bool = False  # could all of it be shared among separate decoders?
     origin: float = 0.0  # the stamp that a player shows as 0:00
     reached: float = 0.0  # the latest end of a packet in any stream, in seconds
     promised: float = 0.0  # how long the header says that the file is
@@ -153,6 +154,12 @@ def _is_small_h264(stream: av.VideoStream) -> bool:
     )
 
 
+def _own_decoder(stream: av.VideoStream) -> av.VideoCodecContext:
+    decoder = av.CodecContext.create("h264", "r")
+    decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
+    return decoder
+
+
 def _unit_types(packet: Packet) -> set[int]:
     data, start, types = memoryview(packet), 0, set()
     while start + 4 < len(data):
@@ -180,9 +187,8 @@ def read_thumbnails(stream: av.VideoStream, log: Log) -> Iterator[Thumbnails]:
     """Yield the thumbnails of all frames in batches, and fill in the log."""
 
     def decode_alone(stretch: list[Packet]) -> tuple[list[Thumbnails], Log]:
-        decoder, part = av.CodecContext.create("h264", "r"), Log()
-        decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
-        return list(_thumbnails(decoder, stretch, part)), part
+        part = Log()
+        return list(_thumbnails(_own_decoder(stream), stretch, part)), part
 
     packets = _packets(stream, log)
     rest: list[Packet] = []
@@ -193,6 +199,7 @@ def read_thumbnails(stream: av.VideoStream, log: Log) -> Iterator[Thumbnails]:
             log.is_key += part.is_key
             log.damage += part.damage
             yield from batches
+    log.is_shared = bool(log.sources) and not rest
     yield from _thumbnails(stream.codec_context, chain(rest, packets), log)
 
 # %% ../../nbs/summaries/03_decoding.ipynb #c527b04d
@@ -224,38 +231,36 @@ def _decode_only(
         # An interlaced frame may go on into the next packet.
         needed[log.sources[key] if key >= 0 else 0 : source + 2] = True
 
-    def sparing(packets: Iterable[Any]) -> Iterator[Packet]:
-        for packet in packets:
-            spare = stream.name == "h264" and wanted.keys().isdisjoint([packet.pts - 1, packet.pts])
-            stream.codec_context.skip_frame = "NONREF" if spare else "DEFAULT"
-            yield packet
+    def decode(decoder: av.VideoCodecContext, stretch: Iterable[Any]) -> dict[int, av.VideoFrame]:
+        def sparing(packet: Any) -> Packet:
+            is_wanted = packet.pts in wanted or packet.pts - 1 in wanted
+            decoder.skip_frame = "DEFAULT" if is_wanted or decoder.name != "h264" else "NONREF"
+            return packet
 
-    found = {}
+        frames = _decode(decoder, map(sparing, stretch), Log())
+        return {wanted[frame.pts]: frame for frame in frames if frame.pts in wanted}
+
+    for other in stream.container.streams:
+        if other is not stream:
+            other.discard = Discard.all
     packets = islice(_packets(stream, Log()), max(wanted) + 2)
-    for is_needed, stretch in groupby(packets, lambda packet: needed[packet.pts]):
-        if is_needed:
-            for frame in _decode(stream.codec_context, sparing(stretch), Log()):
-                if frame.pts in wanted:
-                    found[wanted[frame.pts]] = frame
-    return found
+    stretches = (run for is_needed, run in groupby(packets, lambda p: needed[p.pts]) if is_needed)
+    if log.is_shared:
+        parts = in_threads(lambda run: decode(_own_decoder(stream), run), map(list, stretches))
+    else:
+        parts = [decode(stream.codec_context, run) for run in stretches]
+    return {position: frame for part in parts for position, frame in part.items()}
 
 # %% ../../nbs/summaries/03_decoding.ipynb #1e3af962
 def fetch_frames(
     path: str | os.PathLike[str], log: Log, positions: list[int]
 ) -> list[av.VideoFrame]:
     """Return the frames at `positions`, at full size."""
-
-    def fetch(share: NDArray[np.intp]) -> dict[int, av.VideoFrame]:
-        with open_video(path) as stream:
-            stream.thread_count = 1 if _is_small_h264(stream) else 0
-            return _decode_only(stream, log, share.tolist())
-
     found: dict[int, av.VideoFrame] = {}
     sources = np.asarray(log.sources)
     if sources.min() >= 0 and np.bincount(sources).max() == 1 and not log.settings_change:
-        shares = np.array_split(positions, min(len(positions), thread_count(), 2))
-        for some in in_threads(fetch, shares):
-            found |= some
+        with open_video(path) as stream:
+            found = _decode_only(stream, log, positions)
     if missing := set(positions) - found.keys():
         with open_video(path) as stream:
             frames = _decode(stream.codec_context, _packets(stream, Log()), Log())
