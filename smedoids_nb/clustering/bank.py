@@ -13,7 +13,7 @@ from typing import cast
 import numpy as np
 from scipy import linalg, sparse
 
-from .comparison import compare, confirmation, worth_keeping
+from .comparison import compare, confirmation, witnesses, worth_keeping
 from .factors import FactorKernel, Spectrum, graph_spectrum
 from .graphs import Graph, build_graph, neighbour_count
 from .metrics import Counts, Metric, fit_metrics
@@ -200,12 +200,18 @@ def lone_bank(builder: Builder, members: list[Member], p: int, rng: np.random.Ge
 
 
 def joint_bank(
-    builder: Builder, members: list[Member], keep: Array, overlap: Array, rng: np.random.Generator
+    builder: Builder,
+    members: list[Member],
+    keep: Array,
+    overlap: Array,
+    evidence: Array,
+    rng: np.random.Generator,
 ) -> Bank:
-    """The bank of the views to `keep`, whose `overlap` is given, and of their joint kernel."""
+    """The bank of the views to `keep`, and of their joint kernel."""
+    overlap, evidence = overlap[np.ix_(keep, keep)], evidence[np.ix_(keep, keep)]
     kept, present = [members[p] for p in np.flatnonzero(keep)], builder.views.present[:, keep]
     factors, shares = [member.spectrum.factor for member in kept], first_weights(overlap)
-    prior = confirmation(factors, present, (1 - overlap) * shares)
+    prior = confirmation(factors, present, witnesses(overlap, evidence) * shares)
     rows, K = builder.views.distinct(builder.n_clusters), None
     index: RowIndex | KernelIndex
     if builder.precomputed:
@@ -240,4 +246,4 @@ def build_bank(builder: Builder, rng: np.random.Generator) -> Bank:
     keep |= present[~present[:, keep].any(axis=1)].any(axis=0)
     if keep.sum() == 1:
         return lone_bank(builder, members, int(keep.argmax()), rng)
-    return joint_bank(builder, members, keep, overlap[np.ix_(keep, keep)], rng)
+    return joint_bank(builder, members, keep, overlap, evidence, rng)

@@ -80,7 +80,7 @@ def fit_counts(X: Matrix) -> Counts:
     """Choose the preparation from the distinct rows `X`, a CSR matrix."""
     used = X.data != 0
     columns, frequency = np.unique(X.indices[used], return_counts=True)
-    rarity = np.log((1 + X.shape[0]) / frequency)
+    rarity = np.log((1 + X.shape[0]) / frequency) ** float(X.data.min() >= 0)
     return Counts(columns, float(np.median(np.abs(X.data[used].astype(float)))), rarity)
 
 # %% ../../nbs/clustering/07_metrics.ipynb #470709a4

@@ -156,6 +156,9 @@ class MKKLV(Clusterer):
     latent_ : ndarray of shape (n_rows, n_kernels)
         G: how far each row trusts each kernel. Each column has mean 1. It is low where the other views
         contradict this one, and 0 where the row is absent.
+    contradicted_ : ndarray of bool, of shape (n_rows, n_views)
+        Where a view puts a row among other clusters' rows, against the other views: its latent
+        variable is under 0.85 and its row agreement under 0.25.
     embedding_ : ndarray of shape (n_rows, max(n_clusters - 1, 2))
         Coordinates for plots; the first two columns spread the clusters most.
     history_ : ndarray of shape (n_iter_,)
@@ -255,6 +258,8 @@ class MKKLV(Clusterer):
             np.column_stack(by_row[:n_views]),
             overall[:n_views],
         )
+        self.contradicted_ = (self.latent_[:, :n_views] < 0.85) & (self.row_agreement_ < 0.25)
+        self.contradicted_ &= bank.members[-1].space.view == JOINT
         says: dict[Space, Array] = {}
         for p in np.flatnonzero(bank.used):
             say = self.kernel_weights_[p] * max(overall[p], 0.05) ** 2 * self.latent_[:, p]

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .relaxation import leading_subspace, random_subspace
@@ -22,7 +22,7 @@ from .solver import Problem, solve
 from .views import Views, check_views
 from ..kernels import KernelChoice, dense, fit_kernel
 from ..runtime import blocks
-from ..validation import Array, Matrix
+from ..validation import Array, Matrix, generator
 
 # %% ../../nbs/clustering/05_mkkm.ipynb #3ea475ee
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -38,9 +38,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(self.tol, "tol", Real, min_val=0)
-        if isinstance(self.random_state, np.random.Generator):
-            return self.random_state
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        return generator(self.random_state)
 
     @property
     def _precomputed(self) -> bool:

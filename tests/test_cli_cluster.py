@@ -1,0 +1,119 @@
+"""`smedoids cluster`, as a user runs it."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy import io as matlab
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score as ari
+
+from smedoids_nb import MKKLV
+from smedoids_nb.cli.main import main
+
+GROUPS = np.arange(90) % 3
+
+
+@pytest.fixture
+def frames(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, made = np.random.default_rng(0), {}
+    for name, width in {"a": 4, "b": 12, "c": 5}.items():
+        values = 8 * np.eye(3, width)[GROUPS] + rng.normal(size=(90, width))
+        made[name] = pd.DataFrame(values.round(3)).add_prefix(name)
+        made[name].insert(0, "id", [f"item {i:03}" for i in range(90)])
+        made[name].to_csv(f"{name}.csv", index=False)
+    return made
+
+
+@pytest.fixture
+def run(capfd):
+    def run(arguments, status=0):
+        assert main(["cluster", *arguments.split()]) == status
+        out, err = capfd.readouterr()
+        return pd.read_csv(io.StringIO(out)) if out else None, err
+
+    return run
+
+
+def test_one_file_a_view(frames, run):
+    frames["c"].iloc[[4, 5], 1:] = frames["c"].iloc[[5, 4], 1:].to_numpy()
+    frames["c"].to_csv("c.csv", index=False)
+    table, report = run("a.csv b.csv c.csv -k 3")
+    assert list(table)[:2] == ["smedoids_row", "smedoids_cluster"]
+    assert ari(GROUPS, table.smedoids_cluster) == 1 and table.id.equals(frames["a"].id)
+    assert table.smedoids_disagrees.dropna().to_dict() == {4: "c.csv", 5: "c.csv"}
+    assert "agreement" in report and "disagree, most first" in report
+
+
+def test_groups_of_columns_keep_the_users_cells(frames, run):
+    whole = (
+        frames["a"].merge(frames["b"]).assign(noise=np.random.default_rng(1).random(90).round(5))
+    )
+    whole.loc[7, whole.columns[1:]] = np.nan
+    whole.to_csv("whole.csv", index=False)
+    table, report = run("whole.csv -k 3 --view $x^$=a* --view b0:b11 --view noise --plot p.png")
+    assert table[whole.columns].equals(whole) and "set aside" in report
+    assert table.smedoids_cluster.isna().tolist() == [row == 7 for row in range(90)]
+    assert ari(np.delete(GROUPS, 7), table.smedoids_cluster.dropna()) == 1
+    assert Image.open("p.png").format == "PNG"
+
+
+def test_rows_are_matched_by_key(frames, run):
+    frames["b"].sample(frac=1, random_state=0).to_csv("b.csv", index=False)
+    assert "--key id" in run("a.csv b.csv -k 3", 1)[1]
+    frames["a"][:80].to_csv("a.csv", index=False)
+    assert "a.csv has 80, b.csv has 90" in run("a.csv b.csv -k 3", 1)[1]
+    table, _ = run("a.csv b.csv -k 3 --key id")
+    assert table.id[:80].equals(frames["a"].id[:80])
+    assert ari(GROUPS, table.sort_values("id").smedoids_cluster) == 1
+
+
+def test_blank_rows_and_a_constant_file(frames, run):
+    frames["b"].iloc[10:20] = np.nan
+    frames["b"].drop(columns="id").to_csv("b.csv", index=False)
+    pd.DataFrame({"u": [1] * 90, "v": 2}).to_csv("same.csv", index=False)
+    table, report = run("a.csv b.csv same.csv -k 3 --ignore a3,b11")
+    assert ari(GROUPS, table.smedoids_cluster) == 1 and "set aside" in report
+
+
+def test_matrices_give_what_the_library_does(frames, run):
+    rng = np.random.default_rng(0)
+    views = [rng.gamma(1, size=(90, 20)), sparse.csr_array(rng.poisson(0.05, (90, 300)) * 1.0)]
+    cells = np.empty(2, object)
+    cells[:] = views
+    matlab.savemat("views.mat", {"X": cells, "y": GROUPS})
+    run("views.mat -k 4 --seed 3 --picks 2 -o out.parquet")
+    table = pd.read_parquet("out.parquet")
+    assert np.array_equal(table.smedoids_cluster, MKKLV(4, random_state=3).fit_predict(views))
+    assert (table.groupby("smedoids_cluster").smedoids_pick.count() == 2).all()
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("a.csv b.csv", "-k"),
+        ("a.csv -k 91", "only 90 distinct rows"),
+        ("a.csv missing.csv -k 3", "missing.csv"),
+        ("a.csv b.csv -k 3 -o b.csv", "input"),
+        ("a.csv -k 3 --plot p.jpg", ".png"),
+        ("a.csv b.csv -k 3 --view a0", "one file"),
+        ("a.csv -k 3 --view a7", "No column is called 'a7'"),
+        ("a.csv -k 3 --view x=a0 --view x=a1", "same name"),
+        ("a.csv b.csv -k 3 --ignore nothing", "No column is called"),
+        ("a.csv b.csv -k 3 --columns a0", "no column of b.csv"),
+        ("a.csv b.csv -k 3 --key a0", "--key"),
+    ],
+)
+def test_mistakes_end_in_one_sentence(frames, capfd, tmp_path, arguments, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert main(["cluster", *arguments.split()]) != 0
+    out, err = capfd.readouterr()
+    assert (
+        not out
+        and err.splitlines()[-1].startswith("smedoids: ")
+        and message in err.splitlines()[-1]
+    )
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
