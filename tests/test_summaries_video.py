@@ -277,6 +277,12 @@ def test_pictures_are_turned_as_a_player_turns_them(clip, rotation, mirror):
     assert np.abs(np.asarray(image, float) - expected).mean() < 12
 
 
+@pytest.mark.parametrize("settings", [{"options": {"g": "8"}}, {"codec": "mpeg4"}])
+def test_every_pick_is_turned_whichever_decoder_fetches_it(clip, settings):
+    path = clip(shot(0, 100, speed=1), rotation=90, **settings)
+    assert [image.size for image in summarize_video(path, 6).images] == [(72, 128)] * 6
+
+
 def test_pixels_that_are_not_square(clip):
     path = clip(shot(0, 3, size=(72, 48)), pixel_aspect=Fraction(4, 3))
     assert summarize_video(path).images[0].size == (96, 48)

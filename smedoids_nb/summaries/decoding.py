@@ -9,10 +9,11 @@ __all__ = ['Packet', 'open_video', 'Log', 'read_thumbnails', 'frame_times', 'fet
 import os
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 import av
@@ -157,6 +158,7 @@ def _is_small_h264(stream: av.VideoStream) -> bool:
 def _own_decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     decoder = av.CodecContext.create("h264", "r")
     decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
+    decoder.color_range = stream.color_range
     return decoder
 
 
@@ -220,7 +222,7 @@ def frame_times(log: Log) -> NDArray[np.float64]:
 
 # %% ../../nbs/summaries/03_decoding.ipynb #a7ac6cee
 def _decode_only(
-    stream: av.VideoStream, log: Log, positions: list[int]
+    streams: list[av.VideoStream], log: Log, positions: list[int]
 ) -> dict[int, av.VideoFrame]:
     """Decode no more packets than the frames at `positions` need; return the frames by position."""
     wanted = {log.sources[position]: position for position in positions}
@@ -231,24 +233,26 @@ def _decode_only(
         # An interlaced frame may go on into the next packet.
         needed[log.sources[key] if key >= 0 else 0 : source + 2] = True
 
-    def decode(decoder: av.VideoCodecContext, stretch: Iterable[Any]) -> dict[int, av.VideoFrame]:
+    idle: SimpleQueue[av.VideoCodecContext] = SimpleQueue()
+    for stream in streams:
+        idle.put(stream.codec_context)
+
+    def decode(stretch: Iterable[Any]) -> dict[int, av.VideoFrame]:
         def sparing(packet: Any) -> Packet:
             is_wanted = packet.pts in wanted or packet.pts - 1 in wanted
             decoder.skip_frame = "DEFAULT" if is_wanted or decoder.name != "h264" else "NONREF"
             return packet
 
-        frames = _decode(decoder, map(sparing, stretch), Log())
-        return {wanted[frame.pts]: frame for frame in frames if frame.pts in wanted}
+        decoder = idle.get()
+        try:
+            frames = _decode(decoder, map(sparing, stretch), Log())
+            return {wanted[frame.pts]: frame for frame in frames if frame.pts in wanted}
+        finally:
+            idle.put(decoder)
 
-    for other in stream.container.streams:
-        if other is not stream:
-            other.discard = Discard.all
-    packets = islice(_packets(stream, Log()), max(wanted) + 2)
+    packets = islice(_packets(streams[0], Log()), max(wanted) + 2)
     stretches = (run for is_needed, run in groupby(packets, lambda p: needed[p.pts]) if is_needed)
-    if log.is_shared:
-        parts = in_threads(lambda run: decode(_own_decoder(stream), run), map(list, stretches))
-    else:
-        parts = [decode(stream.codec_context, run) for run in stretches]
+    parts = in_threads(decode, map(list, stretches)) if log.is_shared else map(decode, stretches)
     return {position: frame for part in parts for position, frame in part.items()}
 
 # %% ../../nbs/summaries/03_decoding.ipynb #1e3af962
@@ -259,8 +263,15 @@ def fetch_frames(
     found: dict[int, av.VideoFrame] = {}
     sources = np.asarray(log.sources)
     if sources.min() >= 0 and np.bincount(sources).max() == 1 and not log.settings_change:
-        with open_video(path) as stream:
-            found = _decode_only(stream, log, positions)
+        # Only a decoder that belongs to the file tags its frames with their rotation and colours.
+        with ExitStack() as stack:
+            count = min(thread_count(), 4) if log.is_shared else 1
+            streams = [stack.enter_context(open_video(path)) for _ in range(count)]
+            for stream in streams:
+                stream.thread_count = 1 if log.is_shared else 0
+                for other in stream.container.streams:
+                    other.discard = Discard.default if other is stream else Discard.all
+            found = _decode_only(streams, log, positions)
     if missing := set(positions) - found.keys():
         with open_video(path) as stream:
             frames = _decode(stream.codec_context, _packets(stream, Log()), Log())
