@@ -193,6 +193,7 @@ def test_less_usual_types():
     )
     encoder = TableEncoder().fit(frame)
     assert " ".join(encoder.kinds_.values()) == (
-        "dates dates dates categories categories numbers categories numbers categories binary constant"
+        "dates dates dates categories categories numbers categories numbers categories "
+        "binary constant"
     )
     assert np.isfinite(encoder.transform(frame)).all()

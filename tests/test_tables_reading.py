@@ -119,7 +119,13 @@ VARIANTS = {
     "totals": text(below=[["Total", "", "", *SUMS, ""]]),
     "totals without a label": text(below=[["", "", "", *SUMS, ""]]),
     "totals in Finnish": text(below=[["Yhteensä", "-", "-", *SUMS, "-"]]),
-    "totals and means": text(below=[[], ["Sum", "", "", *SUMS, ""], ["Mean", "", "", 9, 8, ""]]),
+    "totals and means": text(
+        below=[
+            [],
+            ["Sum", "", "", *SUMS, ""],
+            ["Mean", "", "", *(round(s / N, 1) for s in SUMS), ""],
+        ]
+    ),
     "short totals": text(below=[["Total", "", "", *SUMS]]),
     "subtotals": text(
         [*rows()[:9], ["Subtotal", "", "", 1, 2, ""], *rows()[9:]],
@@ -247,6 +253,8 @@ def test_a_matrix_is_the_same_in_every_format(width, kind, tmp_path):
         ("2024-01-01 10:00\n2024-01-02 11:30\n", "column_1", 2),
         ("mass\n300 g\n2 kg\n5 kg\n7 kg\n", "mass", 4),
         ("male,age,size\nmale,31,2\nfemale,45,3\nmale,28,1\n", "male age size", 3),
+        ("name,age,size\nAnn,50,1\nBo,31,2\nCy,45,3\nMax,28,\n", "name age size", 4),
+        ("land,1/22/20,1/23/20\nChad,1,7\nPeru,3,2\n", "land 1/22/20 1/23/20", 2),
         ("id,tags\n1,a|b|c\n2,d|e|f\n", "id tags", 2),
     ],
 )

@@ -161,7 +161,7 @@ def select(
     from smedoids_nb.tables.reading import source_files
     from smedoids_nb.tables.writing import check_output, table_writer
 
-    inputs = [*source_files(Path(file)), *([keep] if keep else [])]
+    inputs = [*source_files(Path(file)), *([Path(keep)] if keep else [])]
     _check_outputs([output or "-", assign], plot, inputs)
     source = _open(file, scheduler is not None, reading)
     check_output(assign, inputs, len(source))

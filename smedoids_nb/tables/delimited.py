@@ -84,9 +84,9 @@ def find_dialect(data: bytes, separator: str | None = None) -> Dialect:
         lines.pop()
     sample = "\n".join(lines)
     unquoted = re.sub(r'"[^"]*"', '"', sample)
-    offered = [separator] if separator else [*",;\t|"] + [" "] * _may_be_spaced(unquoted)
+    offered = [separator] if separator else _candidates(unquoted)
     found = Detector().detect(sample, delimiters=offered)
-    separator = separator or (found and found.delimiter) or ","
+    separator = found.delimiter if found and found.delimiter in offered else offered[0]
     return Dialect(
         separator,
         quoted=not (found and separator == "\t" and not found.quotechar and '"' in sample),
@@ -95,16 +95,22 @@ def find_dialect(data: bytes, separator: str | None = None) -> Dialect:
     )
 
 
-def _may_be_spaced(text: str) -> bool:
-    """Whether most lines have as many words, a number among them, and no other separator."""
-    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+def _candidates(text: str) -> list[str]:
+    """The separators that are worth offering for some lines of text."""
+    lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"] or [""]
+    marks = [
+        mark
+        for mark in ";\t|"
+        if mark in lines[0] or 2 * sum(mark in line for line in lines) >= len(lines)
+    ]
     number = r"(^|\s)[-+]?\.?\d[\d.]*([eE][-+]?\d+)?(\s|$)"
-    widths = Counter(
+    widths = [
         len(line.split())
         for line in lines
         if re.search(number, line) and not re.search("[,;|]", line)
-    )
-    return bool(widths) and 2 * max(widths.values()) >= len(lines) and len(lines[0].split()) > 1
+    ]
+    even = 2 * max(Counter(widths).values(), default=0) >= len(lines)
+    return [",", *marks] + [" "] * (even and len(lines[0].split()) > 1)
 
 # %% ../../nbs/tables/05_delimited.ipynb #77601ede
 def ragged(name: str, line: int, cells: list[str], width: int) -> ValueError:

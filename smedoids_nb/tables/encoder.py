@@ -165,7 +165,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     columns : list of str, optional
         Use only these columns, even if they look like identifiers. An item may be a pattern such
-        as "pixel*" or a range such as "first:last". Columns without a name are "column_1" and so on.
+        as "pixel*" or a range such as "first:last". Unnamed columns are "column_1" and so on.
     ignore : list of str, optional
         Leave out these columns, named in the same way.
     scale : {"auto", "each", "together"}, default="auto"
@@ -190,6 +190,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     >>> model = Smedoids(20).fit(TableEncoder().fit_transform(frame))
     >>> frame.iloc[model.indices_]
     """
+
+    feature_names_in_: Array
+    _n_dense: int
+    _labels: dict[str, Categories | Words]
 
     def __init__(
         self,

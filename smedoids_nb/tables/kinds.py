@@ -55,7 +55,8 @@ class Context:
 
 # %% ../../nbs/tables/08_kinds.ipynb #e003f6c6
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*|index|idx|row|key|unnamed: 0|__index_level_\d+__)"
+    r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*"
+    r"|index|idx|row|key|unnamed: 0|__index_level_\d+__)"
     r"|.*[a-z](Id|ID)"
 )
 _CODE_NAME = re.compile(r"(?i:(.*[\W_])?(zip|postcode|zipcode|code|phone|plz))")

@@ -79,6 +79,19 @@ class _ParquetPiece:
     def block_rows(self) -> int:
         return _rows_in(BLOCK_BYTES, self.size / (self.stop - self.start))
 
+    def _conform(self, batch: pa.RecordBatch, given: dict[str, Any]) -> pa.Table:
+        """A file's batch with the columns and types of the whole folder."""
+        columns = batch.columns
+        if batch.schema != self.schema:
+            found = dict(zip(batch.column_names, columns))
+            columns = [
+                found[field.name].cast(field.type)
+                if field.name in found
+                else pa.repeat(pa.scalar(given.get(field.name), field.type), len(batch))
+                for field in self.schema
+            ]
+        return pa.table(columns, unique_names(self.schema.names))
+
     def _batches(self) -> Iterator[pa.Table]:
         from pyarrow.parquet import ParquetFile
 
@@ -88,13 +101,7 @@ class _ParquetPiece:
                 ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file,
             ):
                 for batch in file.iter_batches(self.block_rows, row_groups):
-                    columns = [
-                        batch[field.name].cast(field.type)
-                        if field.name in batch.column_names
-                        else pa.repeat(pa.scalar(given.get(field.name), field.type), len(batch))
-                        for field in self.schema
-                    ]
-                    yield pa.table(columns, unique_names(self.schema.names))
+                    yield self._conform(batch, given)
 
     def blocks(self) -> Iterator[Any]:
         waiting: list[pa.Table] = []
@@ -198,7 +205,7 @@ def open_source(file: PathLike, in_pieces: bool = False, **options: Any) -> Sour
     With `in_pieces`, such a file is left there whatever its size.
     """
     path, pieces = Path(file), list[Piece]()
-    if path.exists() and path.stat().st_size or path.is_dir():
+    if path.is_dir() or (path.is_file() and path.stat().st_size):
         if is_parquet(path):
             pieces = _parquet_pieces(path)
         elif path.suffix.lower() == ".npy":

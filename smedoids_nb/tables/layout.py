@@ -8,8 +8,9 @@ __all__ = ['Row', 'Verdict', 'Layout', 'keep_rows', 'find_layout']
 # %% ../../nbs/tables/04_layout.ipynb #78fa04d9
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -34,12 +35,14 @@ def _filled(row: Row) -> list[str]:
 
 
 def _letters(cell: str) -> str | None:
-    """The letters after a cell's first digit, less exponents and months; None if it is a word."""
+    """A cell's letters, less exponents and months, and a slash for a date; None for a word."""
     months = r"\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*(?=\W)"
     text = re.sub(
-        rf"{months}|^([a-z]{{1,2}}\$|usd|eur|gbp|chf)|(?<=\d)e(?=[-+]?\d)", "", cell.lower()
+        rf"{months}|^([a-z]{{1,2}}\$|usd|eur|gbp|chf)|(?<=\d)e[-+]?(?=\d)", "", cell.lower()
     )
-    return re.sub(r"[\W\d_]", "", text) if re.match(r"\W*\d", text) else None
+    if not re.match(r"\W*\d", text):
+        return None
+    return re.sub(r"[\W\d_]", "", text) + "/" * bool(re.search(r"\d[-/]+\d", text))
 
 
 class _Habits:
@@ -72,10 +75,11 @@ class _Habits:
 
 # %% ../../nbs/tables/04_layout.ipynb #d027208a
 def _steps(row: Row) -> list[float]:
-    """The row's plain numbers, if there are several and they rise evenly."""
+    """The row's plain numbers, if several rise evenly or many rise at all."""
     numbers = [float(cell) for cell in row if re.fullmatch(r"\d{1,9}(\.\d+)?", cell)]
     steps = np.diff(numbers)
-    return numbers if len(steps) and steps[0] > 0 and np.allclose(steps, steps[0]) else []
+    rising = len(steps) and steps.min() > 0
+    return numbers if rising and (len(steps) > 9 or np.allclose(steps, steps[0])) else []
 
 
 def _numbers_as_names(row: Row, habits: _Habits) -> Verdict:
@@ -168,48 +172,72 @@ def _is_units(row: Row, habits: _Habits) -> bool:
 
 # %% ../../nbs/tables/04_layout.ipynb #c4166671
 _TOTAL = (
-    r"(?i:\W*(grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt\S*|итого|合计|合計"
-    r"|average|avg|mean|mittelwert|moyenne|median|min(imum)?|max(imum)?|count|std|sd)([\s:.].*)?)"
+    r"(?i:\W*(grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt\S*|итого|合计|合計)"
+    r"(\W.*)?)"
 )
+_STATISTICS: dict[str, Callable[[Array], Any]] = {
+    _TOTAL: lambda values: [values.sum(), values.mean()],
+    r"(?i:(average|avg|mean|mittelwert|moyenne)\W*)": np.mean,
+    r"(?i:median\W*)": np.median,
+    r"(?i:min(imum)?\W*)": np.min,
+    r"(?i:max(imum)?\W*)": np.max,
+    r"(?i:(count|n)\W*)": len,
+    r"(?i:(sd|std|std?\W*dev)\W*)": lambda values: [values.std(), values.std(ddof=1)],
+}
 
 
-def _sums_up(cell: str, above: Cells, labelled: bool) -> bool:
-    """Whether the cell is the sum of those above it or, if its row is `labelled`, their mean."""
+def _sums_up(cell: str, above: Cells, statistic: Callable[[Array], Any] | None) -> bool:
+    """Whether the cell is about that statistic of the cells above it, or else just their sum."""
     top = plain(above[:1000])
     style = number_style(top, "", ".")
-    total, values = style.read(pa.array([cell]))[0], style.read(top)
-    if len(above) > 1000 and (labelled or abs(total) > np.fmax.reduce(np.abs(values))):
+    stated, values = style.read(pa.array([cell]))[0], style.read(top)
+    if len(above) > 1000 and (statistic or abs(stated) > np.fmax.reduce(np.abs(values))):
         values = style.read(above)
     values = values[np.isfinite(values)]
-    if not total or np.count_nonzero(values) < (2 if labelled else 3):
+    if np.count_nonzero(values) < (2 if statistic else 3):
         return False
-    if labelled:
-        return bool(np.isclose(total, [values.sum(), values.mean()], rtol=5e-3, atol=0).any())
-    return bool(np.isclose(total, values.sum(), rtol=1e-4, atol=0))
+    expected = statistic(values) if statistic else values.sum()
+    return bool(np.isclose(stated, expected, rtol=1e-2 if statistic else 1e-4, atol=0).any())
+
+
+def _without_statistics(grid: pa.Table) -> pa.Table:
+    """The grid less its last rows, as far as they are labelled as statistics."""
+    end = len(grid)
+    for row in reversed(_rows(grid[-10:])):
+        if not any(re.fullmatch(name, cell) for name in _STATISTICS for cell in _filled(row)[:1]):
+            break
+        end -= 1
+    return grid[:end]
 
 
 def _is_total(row: Row, above: pa.Table, habits: _Habits) -> bool:
-    labelled = any(
-        re.fullmatch(_TOTAL, cell) and habits.counts[i][cell] < 2 for i, cell in enumerate(row)
-    )
-    usual = _rows(above[:50])
-    empty = [
-        i
+    usual, first = _rows(above[:50]), _filled(row)[0]
+    labels = [cell for i, cell in enumerate(row) if cell and habits.counts[i][cell] < 2]
+    named = [_TOTAL] if any(re.fullmatch(_TOTAL, cell) for cell in labels) else []
+    named = named or [name for name in _STATISTICS if first in labels and re.fullmatch(name, first)]
+    hole = any(
+        all(other[i] for other in usual)
         for i, cell in enumerate(row)
         if not cell or (i in habits.valued and _letters(cell) is None)
-    ]
-    holes = sum(all(other[i] for other in usual) for i in empty)
-    first_is_label = re.fullmatch(_TOTAL, _filled(row)[0]) is not None
-    if labelled and first_is_label and holes and len(_filled(row)[0].split()) < 4:
+    )
+    if hole and first in labels and re.fullmatch(_TOTAL, first) and len(first.split()) < 4:
         return True
-    numeric = [i for i in habits.valued if _letters(row[i]) is not None][:8]
-    sums = sum(_sums_up(row[i], above.column(i), labelled) for i in numeric)
-    return bool(sums and (labelled or holes)) or sums >= max(2, len(numeric) / 2)
+    numeric = [
+        i for i in habits.valued if _letters(row[i]) is not None and re.search("[1-9]", row[i])
+    ][:8]
+    if named:
+        above = _without_statistics(above)
+    sums = sum(
+        _sums_up(row[i], above.column(i), _STATISTICS[named[0]] if named else None) for i in numeric
+    )
+    if named == [_TOTAL] or (hole and not named):
+        return sums > 0
+    return sums >= max(1 if named else 2, len(numeric) / 2)
 
 # %% ../../nbs/tables/04_layout.ipynb #c99bc761
 def _is_footnote(row: Row, after_blank: bool, habits: _Habits) -> bool:
     lone = sum(not any(other[1:]) for other in habits.body)
-    if len(row) == 1 or any(row[1:]) or 2 * lone > len(habits.body):
+    if len(row) == 1 or any(row[1:]) or re.fullmatch(GAP, row[0]) or 2 * lone > len(habits.body):
         return False
     prose = re.search(r"^[#*(`]|: |(\S+ ){3}", row[0]) is not None
     if 0 in habits.valued:

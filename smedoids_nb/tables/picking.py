@@ -17,13 +17,14 @@ from scipy import sparse
 
 from ..runtime import Result, progress_bar
 from ..selection.estimator import Smedoids
+from ..selection.fitting import MAX_PICKS
 from ..selection.sketch import Pile, Sketch
 from .cells import Table, as_text, plain
 from .encoder import sample_size, table_decimal, telling_rows
 from .features import labels_of
 from .large import Source, stack_cells
 from .numbers import NumberStyle, number_style
-from ..validation import Array
+from ..validation import Array, Matrix
 
 # %% ../../nbs/tables/12_picking.ipynb #32a16fca
 def fold(task: Callable[[Any], Any], merge: Callable[[Any, Any], Any], parts: Sequence[Any]) -> Any:
@@ -105,9 +106,10 @@ class Job:
         cells = plain(block.column(self.weight))
         weights = self.weight_style.read(cells)
         for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+            cell = as_text(cells[row:][:1])[0].as_py() or ""
             raise ValueError(
-                f"The weight in column {self.weight!r} is {as_text(cells[row:][:1])[0].as_py() or ''!r} "
-                f"in data row {start + row} (counting from 0); give every row a number from 0 up."
+                f"The weight in column {self.weight!r} is {cell!r} in data row {start + row} "
+                "(counting from 0); give every row a number from 0 up."
             )
         return weights
 
@@ -149,18 +151,23 @@ def plan(sample: Table, encoder: Any, decimal: str | None = None, **choices: Any
 Sketches: TypeAlias = dict[str, Sketch]
 
 
-def _sketch(job: Job, part: Source) -> Sketches:
+def _capacity(job: Job, X: Matrix) -> int:
+    """How many rows a sketch holds: fewer if they are long, or if each class has one."""
     count = 64 if job.count == "auto" else job.count
-    capacity = max(2**14, 4 * count) if job.by is None else max(1024, 20 * count)
+    if job.by is not None:
+        return max(1024, 20 * count)
+    return max(4 * count, int(np.clip(2**22 * X.shape[0] // (X.size + 1), 4096, 2**14)))
+
+
+def _sketch(job: Job, part: Source) -> Sketches:
     sketches: Sketches = {}
     for start, block in part.blocks():
         X, weights = job.encoder.transform(block.cells), job.weights(start, block)
         for name, rows in job.classes(start, block).items():
             positions = start + np.arange(len(block))[rows]
-            sketch = sketches.setdefault(name, Sketch(capacity, job.seed + start))
-            sketch.extend(
-                Pile(X[rows], weights[rows], positions), 0, np.intersect1d(job.keep, positions)
-            )
+            sketch = sketches.setdefault(name, Sketch(_capacity(job, X), job.seed + start))
+            kept = job.keep[np.isin(job.keep, positions)]
+            sketch.extend(Pile(X[rows], weights[rows], positions), 0, kept)
     return sketches
 
 
@@ -238,7 +245,7 @@ class Judge:
         X = self.job.encoder.transform(block.cells)
         ranks, scores = np.full(len(block), -1), np.full(len(block), np.nan)
         for name, rows in self.job.classes(start, block).items():
-            model, which = self.models[name]
+            model, which = self.models.get(name, (None, ranks))
             if model is not None:
                 ranks[rows] = which[model.predict(X[rows])]
                 if score:
@@ -265,7 +272,12 @@ def pick(job: Job, passes: Passes) -> tuple[Choice, Table]:
         choice = _choose(job, pile, classes, passes.progress)
         return choice, table.take(choice.rows)
 
+    if job.count != "auto" and job.count > MAX_PICKS:
+        raise ValueError(f"{job.count:,} picks is past the limit of {MAX_PICKS:,}; ask for fewer.")
     sketches = passes.run("sketching", partial(_sketch, job), _merge_sketches)
+    sketches = {name: sketch for name, sketch in sketches.items() if sketch.piles}
+    if not sketches:
+        raise ValueError(f"Every weight in column {job.weight!r} is zero; give some row a weight.")
     rows, weights, positions = zip(*(sketch.pile() for sketch in sketches.values()))
     X = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.concatenate(rows)
     ends = np.cumsum([len(part) for part in weights])
