@@ -141,7 +141,7 @@ def encode_view(source: Source, alone: bool, **encoding: Any) -> tuple[Matrix, A
     identifiers = {name for name, kind in encoder.kinds_.items() if kind == "identifier"}
     kinds = set(encoder.kinds_.values()) - {"identifier", "constant", "binary", "ignored"}
     if kinds == {"numbers"} and encoding["scale"] == "auto":
-        numbers = encoder._read_scalars(table.cells)
+        numbers = encoder.read_scalars(table.cells)
         if numbers.shape[1] >= 10 and (blank | np.isfinite(numbers).all(axis=1)).all():
             return numbers, blank, identifiers
     return encoder.transform(table.cells), blank, identifiers

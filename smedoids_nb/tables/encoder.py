@@ -264,7 +264,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._scalars = self._of_kind("numbers", "dates")
         place = {name: i for i, name in enumerate(self._names)}
         self._places = np.array([place[name] for name in self._scalars], np.intp)
-        values = self._read_scalars(sample.cells)
+        values = self.read_scalars(sample.cells)
 
         amounts = np.flatnonzero([self.kinds_[name] == "numbers" for name in self._scalars])
         groups = {"auto": None, "each": [], "together": [amounts] * (len(amounts) > 1)}[self.scale]
@@ -289,8 +289,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         )
         self._n_sparse = sum(len(part.names) for part in self._labels.values())
 
-    def _read_scalars(self, cells: Any) -> Array:
-        """The columns of numbers and dates, as a matrix."""
+    def read_scalars(self, cells: Any) -> Array:
+        """Return the numbers and dates of an Arrow table or array, unscaled; gaps are NaN."""
         if not isinstance(cells, pa.Table):
             whole = len(self._places) == cells.shape[1]
             return cells if whole else cells[:, self._places]
@@ -303,7 +303,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Write the dense features of a block into `out`, and return the sparse ones."""
         block = Table("", cells)
         start = len(self._scalars)
-        unknown = self._numbers.encode(self._read_scalars(cells), out[:, :start])
+        unknown = self._numbers.encode(self.read_scalars(cells), out[:, :start])
         for name, part in self._vectors.items():
             unknown += part.encode(block.column(name), out[:, start : start + part.width])
             start += part.width
