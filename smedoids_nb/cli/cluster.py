@@ -94,9 +94,8 @@ def _report(model: "MKKLV", names: list[str], held: Any) -> list[str]:
     sizes = listing([f"{size:,}" for size in np.bincount(model.labels_)], 20)
     lines = [f"{held.sum():,} rows in {model.n_clusters} clusters, of {sizes}."]
     if not held.all():
-        lines.append(
-            f"Empty in every view, so in no cluster: rows {listing(list(map(str, np.flatnonzero(~held))))}."
-        )
+        empty = listing(list(map(str, np.flatnonzero(~held))))
+        lines.append(f"Empty in every view, so in no cluster: rows {empty}.")
     shown = [listing([name]) for name in names]
     width = max(4, *map(len, shown))
     lines.append(f"{'view':{width}}  agreement  weight  disagreeing rows")

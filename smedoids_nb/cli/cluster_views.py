@@ -117,8 +117,9 @@ def match_by_position(sources: list[Source], identifiers: set[str]) -> dict[str,
             common = len(set(own) & set(keys[0])) / len(own)
             if own != keys[0] and (common == 1 or (column in identifiers and common > 0.5)):
                 raise ValueError(
-                    f"Column {column!r} is in another order in {table.name} than in {holders[0].name}; "
-                    f"match the rows with --key {column}, or pass over it with --ignore {column}."
+                    f"Column {column!r} is in another order in {table.name} than in "
+                    f"{holders[0].name}; match the rows with --key {column}, or pass over it with "
+                    f"--ignore {column}."
                 )
     return {name: as_text(first.column(name)) for name in first.names if name in identifiers}
 

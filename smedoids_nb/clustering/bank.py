@@ -153,7 +153,7 @@ class Builder:
         ]
         names = [f"{name}, {count} neighbours" if len(counts) > 1 else name for count in counts]
         spectra = [graph_spectrum(graph, k, rng, self.n_jobs) for graph in graphs]
-        return [Member(name, space, *rest) for name, *rest in zip(names, graphs, spectra)]
+        return [Member(label, space, g, s) for label, g, s in zip(names, graphs, spectra)]
 
     def view_members(self, p: int, alone: bool, rng: np.random.Generator) -> list[Member]:
         """The member for view `p`, or all its members if it stands `alone`."""

@@ -8,6 +8,7 @@ __all__ = ['centred', 'compare', 'witnesses', 'falls_apart', 'worth_keeping', 'c
 # %% ../../nbs/clustering/11_comparison.ipynb #e95a5ec9
 from collections.abc import Callable, Sequence
 from itertools import combinations, combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def worth_keeping(
     structure: Callable[[int], float],
 ) -> Array:
     """Which views to keep. `structure(p)` runs from 0, for noise, to 1."""
-    keep = witnesses(overlap, evidence).any(axis=1)
+    keep: Any = witnesses(overlap, evidence).any(axis=1)
     if not keep.any():
         scores = np.array([structure(p) for p in range(len(spectra))])
         varies = np.array([len(spectrum.values) > 1 for spectrum in spectra])

@@ -9,6 +9,7 @@ __all__ = ['recur', 'chebyshev_filter', 'rayleigh_ritz', 'smoothest_vectors', 'v
 # %% ../../nbs/clustering/10_factors.ipynb #6ff72462
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -20,7 +21,7 @@ from ..validation import Array, Matrix
 # %% ../../nbs/clustering/10_factors.ipynb #0d6c4931
 @in_place
 def _recur(
-    starts: Array, ends: Array, links: Array, own: float, V: Array, W: Array, first: int, last: int
+    starts: Array, ends: Array, links: Array, own: Any, V: Array, W: Array, first: int, last: int
 ) -> None:
     """Overwrite rows `first` to `last` of W with those of (links + own·I) V − W."""
     for i in range(first, last):
@@ -49,7 +50,7 @@ def recur(A: Matrix, links: Array, own: float, V: Array, W: Array, n_jobs: int |
     if len(V) <= 2**13:
         work(slice(0, len(V)))
     else:
-        in_threads(work, blocks(len(V), 2**12), n_jobs)
+        in_threads(work, blocks(len(V), max(2**17 // V.shape[1], 1024)), n_jobs)
     return W
 
 # %% ../../nbs/clustering/10_factors.ipynb #a6f3b407
@@ -111,7 +112,7 @@ def vector_weights(values: Array, n_clusters: int, rank: int) -> Array:
 # %% ../../nbs/clustering/10_factors.ipynb #de08a1ba
 @dataclass(frozen=True)
 class Spectrum:
-    """A graph's eigenvalues and factor, which has a row for each of the view's; absent rows are 0."""
+    """A graph's eigenvalues, and its factor for all the view's rows; absent rows are 0."""
 
     values: Array
     factor: Array

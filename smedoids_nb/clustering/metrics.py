@@ -46,6 +46,7 @@ def fit_measurements(X: Array) -> Measurements:
     bottom, middle, top = few[:, [trim, few.shape[1] // 2, -1 - trim]].T
     bulk = np.where(top > bottom, top - bottom, np.inf)
     plain = bool(len(bulk) <= 3 and bulk.max() < 5 * bulk.min())
+    mixed = len(bulk) <= 64 and bulk[top > bottom].max(initial=0) > 30 * bulk.min()
     root = bool(not plain and X.min() >= 0 and np.mean((few.mean(axis=1) - middle) / bulk) > 0.03)
     furthest = max(float(X.max()), -float(X.min())) * 10
     low = np.maximum(bottom - 5 * bulk, 0 if root else -furthest)
@@ -58,7 +59,9 @@ def fit_measurements(X: Array) -> Measurements:
     if not plain:
         values -= centre
         values *= scale
-        scale /= (np.einsum("ij,ij->j", values, values) / len(X) + 1e-60) ** 0.25
+        scale /= (np.einsum("ij,ij->j", values, values) / len(X) + 1e-60) ** (
+            0.5 if mixed else 0.25
+        )
     return Measurements(plain, root, centre, low, high, scale)
 
 # %% ../../nbs/clustering/07_metrics.ipynb #9a11b9ed
@@ -181,6 +184,6 @@ def fit_metrics(X: Matrix, rows: Array, n_clusters: int, rng: np.random.Generato
         )
     else:
         signal = signal_shares(variances, n_clusters)
-        lift = 8 / max(np.count_nonzero(prepare.scale), 1)
+        lift = 8 / max(int(np.count_nonzero(prepare.scale)), 1)
         gains = [signal] if prepare.plain else [signal / variances**0.5, signal / variances**0.25]
     return [weighted_metric(prepare, mean, axes, variances, gain, lift) for gain in gains]

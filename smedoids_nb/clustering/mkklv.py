@@ -52,7 +52,8 @@ def cluster_bank(
     spectral = round_to_labels(
         start[rows.first], unit_rows(start[rows.first]), rows.counts, rng, 1, 0
     )
-    if last.graph.cut(spectral[rows.node]) < 0.8 * last.graph.cut(labels[rows.node]):
+    cut, smallest = last.graph.cut(spectral[rows.node]), np.bincount(spectral).min()
+    if smallest >= 20 and cut < (1 - 3 * cut / n_clusters) * last.graph.cut(labels[rows.node]):
         labels = spectral
     return solution, features, labels
 
@@ -113,19 +114,19 @@ def _without_empty(views: Views, text: list[bool]) -> Views:
 class MKKLV(Clusterer):
     """Cluster rows that are described by several views, or by one.
 
-    Each view becomes a kernel of its nearest-neighbour graph. The kernels are combined with a weight
-    for each and a latent variable for each row in each. Views of noise are set aside, and copies of a
-    view share one weight. No n × n array is made unless the kernels are precomputed.
+    Each view becomes a kernel of its nearest-neighbour graph. The kernels are combined with a
+    weight for each, and a latent variable for each row in each. Views of noise are set aside, and
+    copies of a view share one weight. No n × n array is made unless the kernels are precomputed.
 
-    This is a reconstruction of Li, Dou and Liu's multiple kernel k-means via latent variables (2016),
-    and is not known to be their objective.
+    This is a reconstruction of Li, Dou and Liu's multiple kernel k-means via latent variables
+    (2016), and is not known to be their objective.
 
     Parameters
     ----------
     n_clusters : int, default=8
     kernel : {"auto", "precomputed"}, default="auto"
-        With ``"precomputed"``, each view is a symmetric n × n matrix of similarities, dense or sparse,
-        and `predict` takes the similarities of the new rows to the fitted ones.
+        With ``"precomputed"``, each view is a symmetric n × n matrix of similarities, dense or
+        sparse, and `predict` takes the similarities of the new rows to the fitted ones.
     n_neighbors : int, default=10
         The links of each row in a graph; fewer if the clusters are smaller than that.
     diversity : float, default=0.5
@@ -145,17 +146,17 @@ class MKKLV(Clusterer):
     labels_ : ndarray of shape (n_rows,)
         Each row's cluster. Cluster 0 is the largest, and none is empty.
     view_agreement_ : ndarray of shape (n_views,)
-        How well each view agrees with the clusters: 1 if every row's neighbours in that view are in its
-        cluster, and 0 if no more are than by chance. Use this to judge a view, not its weight.
+        How well each view agrees with the clusters: 1 if every row's neighbours in that view are
+        in its cluster, and 0 if no more are than by chance. Judge a view by this, not its weight.
     row_agreement_ : ndarray of shape (n_rows, n_views)
-        The share of a row's neighbours in each view that are in its cluster; NaN where it is absent.
+        The share of a row's neighbours in each view that are in its cluster; NaN if it is absent.
     kernel_names_ : list of str
-        One kernel for each view comes first, then the joint one, or further kernels of a lone view.
+        One kernel for each view comes first, then the joint one, or more kernels of a lone view.
     kernel_weights_ : ndarray of shape (n_kernels,)
         μ: non-negative, with sum 1. A view that was set aside has 0.
     latent_ : ndarray of shape (n_rows, n_kernels)
-        G: how far each row trusts each kernel. Each column has mean 1. It is low where the other views
-        contradict this one, and 0 where the row is absent.
+        G: how far each row trusts each kernel. Each column has mean 1. It is low where the other
+        views contradict this one, and 0 where the row is absent.
     contradicted_ : ndarray of bool, of shape (n_rows, n_views)
         Where a view puts a row among other clusters' rows, against the other views: its latent
         variable is under 0.85 and its row agreement under 0.25.
@@ -232,8 +233,8 @@ class MKKLV(Clusterer):
     def _check_settings(self) -> None:
         if not (self._precomputed or self.kernel == "auto"):
             raise ValueError(
-                f"kernel must be 'auto' or 'precomputed', not {self.kernel!r}; MKKLV builds its own "
-                "kernels, while MKKM and KernelKMeans take them by name."
+                f"kernel must be 'auto' or 'precomputed', not {self.kernel!r}; MKKLV builds its "
+                "own kernels, while MKKM and KernelKMeans take them by name."
             )
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         for name in ("diversity", "smoothness"):
@@ -286,7 +287,8 @@ class MKKLV(Clusterer):
         return labels
 
     def _votes(self, views: Views, rows: Array) -> Array:
-        votes, features = np.zeros((len(rows), self.labels_.max() + 1)), []
+        votes = np.zeros((len(rows), self.labels_.max() + 1))
+        features: list[Array] = []
         for voters in self._voters:
             view, index, metric = voters.space.view, voters.space.index, voters.space.metric
             count = 1 + neighbour_count(

@@ -85,9 +85,9 @@ class MKKM(Clusterer):
     ----------
     n_clusters : int, default=8
     kernel : {"rbf", "cosine", "linear", "precomputed"}, callable or list, default="rbf"
-        The kernel of every view. A list gives one for each view, or several for a single matrix.
-        With ``"precomputed"``, the views are n × n similarities, and `predict` takes those of the new
-        rows to the fitted ones. Kernels that would take more than 4 GB to compute are refused.
+        The kernel of every view. A list gives one for each view, or several for one matrix.
+        With ``"precomputed"``, the views are n × n similarities, and `predict` takes those of the
+        new rows to the fitted ones. Kernels that would take more than 4 GB to compute are refused.
     max_iter : int, default=100
         The most rounds of the alternation.
     tol : float, default=1e-6

@@ -92,7 +92,7 @@ class RowIndex:
     centres: Array
 
     def search(self, queries: Array, count: int, n_jobs: int | None = None) -> tuple[Array, Array]:
-        """The `count` rows nearest to each query, and their squared distances; -1 pads a short list."""
+        """Each query's `count` nearest rows and squared distances; -1 pads a short list."""
         queries = queries.astype(self.rows.dtype, copy=False)
         best = np.full((len(queries), count), -np.inf, self.rows.dtype)
         found = np.full((len(queries), count), -1)
@@ -140,7 +140,7 @@ def without_self(found: Array, distances: Array) -> tuple[Array, Array]:
 
 # %% ../../nbs/clustering/08_neighbours.ipynb #de9a860b
 def index_rows(features: Array, rng: np.random.Generator, n_cells: int | None = None) -> RowIndex:
-    """Sort the unit rows `features` into cells."""
+    """Sort the unit rows `features` into cells, in place."""
     n = len(features)
     n_cells = n_cells or (1 if n <= EXACT_ROWS else int(np.sqrt(n)))
     if n_cells == 1:
@@ -158,7 +158,9 @@ def index_rows(features: Array, rng: np.random.Generator, n_cells: int | None = 
         nearest(features, centres), return_inverse=True, return_counts=True
     )
     names = np.argsort(cells, kind="stable")
-    return RowIndex(features[names], names, np.append(0, np.cumsum(sizes)), centres[used])
+    for columns in blocks(features.shape[1], 32):
+        features[:, columns] = features[names, columns]
+    return RowIndex(features, names, np.append(0, np.cumsum(sizes)), centres[used])
 
 # %% ../../nbs/clustering/08_neighbours.ipynb #b378e8f8
 @dataclass(frozen=True)

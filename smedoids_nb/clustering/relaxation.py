@@ -27,7 +27,7 @@ def orthonormal(vectors: Array) -> Array:
 def leading_subspace(
     kernel: Product, subspace: Array, image: Array, max_steps: int = 200, tol: float = 1e-10
 ) -> Array:
-    """Turn the orthonormal `subspace`, whose `image` is K @ subspace, to K's leading eigenvectors."""
+    """Turn the orthonormal `subspace` to K's leading eigenvectors; `image` is K @ subspace."""
     k = subspace.shape[1]
     previous, captured = subspace[:, :0], np.vdot(subspace, image)
     for _ in range(max_steps):

@@ -130,9 +130,8 @@ def solve(
         return combine(weights, latent, images_of(latent, V))
 
     for _ in range(max_iter):
-        subspace = leading_subspace(
-            kernel, subspace, combine(weights, latent, parts), subspace_steps
-        )
+        image, parts = combine(weights, latent, parts), []
+        subspace = leading_subspace(kernel, subspace, image, subspace_steps)
         parts = images_of(latent, subspace)
         misfit = misfits(problem, latent, subspace, parts)
 

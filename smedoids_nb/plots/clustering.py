@@ -6,6 +6,7 @@
 __all__ = ['plot_clusters']
 
 # %% ../../nbs/plots/04_clustering.ipynb #0e2c4be2
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +64,7 @@ def plot_clusters(model: "MKKLV", names: Sequence[str] | None = None) -> Figure:
     check_is_fitted(model)
     n_views, n_kernels = len(model.view_agreement_), len(model.kernel_weights_)
     shown = [*(names or model.kernel_names_[:n_views]), *model.kernel_names_[n_views:]]
+    shown = [re.sub(r"^view '(.*)'", r"\1", name) for name in shown]
     if len(shown) != n_kernels:
         raise ValueError(f"The model has {n_views} views; give one name for each.")
     size = (10, max(4.4, 0.3 * n_kernels))
