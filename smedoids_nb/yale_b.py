@@ -17,7 +17,8 @@ from .validation import Array
 # %% ../nbs/support/10_yale_b.ipynb #8fa5cd0b
 def _face_centres(folder: Path) -> dict[str, Array]:
     """The x and y of the face in each picture that a .crop file covers, by the picture's name."""
-    centres, listings = {}, {path.stem: path for path in folder.rglob("yaleB*.info")}
+    centres: dict[str, Array] = {}
+    listings = {path.stem: path for path in folder.rglob("yaleB*.info")}
     for path in folder.rglob("yaleB*.crop"):
         if path.stem not in listings:
             continue
@@ -58,5 +59,5 @@ def load_yale_b(folder: PathLike, face_width: int = 208) -> tuple[Array, Array]:
         with Image.open(paths[name]) as picture:
             box = (*(centres[name] - half), *(centres[name] + half)) if centres else None
             face = picture.convert("L").crop(box).resize((16, 19), Image.Resampling.BOX)
-        rows.append(np.ravel(face) / 255)
+        rows.append(np.asarray(face).ravel() / 255)
     return np.array(rows), np.array([int(name[5:7]) for name in sorted(paths)])

@@ -37,7 +37,8 @@ def test_fewer_errors_than_without(refine, classifier, container):
     X, y = load_digits(return_X_y=True)
     splits = [train_test_split(container(X), y, random_state=seed) for seed in range(3)]
     plain, refined = (
-        sum(error(split, 2, classifier, refine=mode) for split in splits) for mode in (False, refine)
+        sum(error(split, 2, classifier, refine=mode) for split in splits)
+        for mode in (False, refine)
     )
     assert refined < 0.9 * plain
 

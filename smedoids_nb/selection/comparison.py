@@ -156,7 +156,6 @@ def tabulate(
     cells = groups.mean().map("{:.3f}".format) + groups.std().fillna(0).map(" ± {:.3f}".format)
     table = cells.unstack().loc[results.selector.unique()].rename_axis(None)
     for selector, figures in (published or {}).items():
-        if selector in table.index:
-            brackets = [f" [{figure:.3f}]" for figure in figures] + [""] * table.shape[1]
-            table.loc[selector] += brackets[: table.shape[1]]
+        for count, figure in zip(table.columns if selector in table.index else (), figures):
+            table.loc[selector, count] += f" [{figure:.3f}]"
     return table

@@ -60,7 +60,7 @@ def solve_duel(signed_kernel: Array) -> Array:
 def _mix(
     out: Array, line: int, base: Array, source: Array, lines: Array, factors: Array, span: Array
 ) -> None:
-    """Within `span`, set a line of `out` to that line of `base` plus `factors` @ `source[lines]`."""
+    """Within `span`, set `out[line]` to `base[line] + factors @ source[lines]`."""
     rest = span[1] - (span[1] - span[0]) % (4 * LANES)
     for at in range(span[0], rest, 4 * LANES):  # four sums at once keep the processor busy
         a, b = load(base, line, at), load(base, line, at + LANES)

@@ -83,7 +83,7 @@ def survey(aim: Aim, patch: Patch, rival: Patch) -> Survey:
     pair, n_own, n_picks = (patch, rival), len(patch.rows), len(patch.picks)
     distances = np.block([[aim.distances(b.rows, a.rows[a.picks]).T for b in pair] for a in pair])
     picks = np.concatenate([patch.picks, n_own + rival.picks])
-    signs = np.repeat(np.float32([1, -1]), [n_own, len(rival.rows)])
+    signs = np.repeat(np.array([1, -1], np.float32), [n_own, len(rival.rows)])
     own, other = distances[:n_picks].min(axis=0), distances[n_picks:].min(axis=0)
     margins = signs * (other - own) / (other + own + 1e-12)
     importance = aim.neighbor_share * _nearness(margins, NEIGHBOR_REACH)

@@ -121,8 +121,8 @@ class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
     weights_ : ndarray of shape (n_picks,)
         For each pick, the total weight of the rows of its class that are nearest to it.
     labels_ : ndarray of shape (n_rows,)
-        Each row's nearest pick of its own class, as a position in `sample_indices_`; -1 if the class
-        has none because all its rows have weight 0.
+        Each row's nearest pick of its own class, as a position in `sample_indices_`; -1 if the
+        class has none because all its rows have weight 0.
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
 
@@ -210,7 +210,7 @@ class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
         Returns
         -------
         X_small, y_small
-            The picked rows of `X` and `y`, of the same types. A DataFrame or Series keeps its index.
+            The picked rows of `X` and `y`, of the same types. pandas objects keep their index.
         """
         picks = self.fit(X, y, sample_weight, keep).sample_indices_
         return _take(X, picks), _take(y, picks)
