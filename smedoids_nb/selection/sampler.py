@@ -104,7 +104,8 @@ class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
         False the picks are each class's own `Smedoids`, as in the paper. The refinement measures
         Euclidean distance on the columns as given, whatever the `kernel`.
     sparsity, l1_radius, positive, kernel, solver, locality, max_iter
-        As in `Smedoids`, which picks within each class. The kernel may not be "precomputed".
+        As in `Smedoids`, which picks within each class. The kernel may not be "precomputed", and
+        `locality` is higher by default (0.75), which keeps nearest-neighbour classifiers accurate.
     effort : float, default=1.0
         Scales the work of both steps.
     random_state : int, generator or None, default=0
@@ -144,7 +145,7 @@ class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
         positive: bool = True,
         kernel: KernelChoice = "rbf",
         solver: str = "swap",
-        locality: float = 0.5,
+        locality: float = 0.75,
         effort: float = 1.0,
         max_iter: int | None = None,
         random_state: Any = 0,
