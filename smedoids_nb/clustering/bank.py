@@ -146,6 +146,7 @@ class Builder:
         counts = [neighbour_count(int(np.ceil(w * self.n_neighbors)), n, k) for w in widths]
         if isinstance(space.index, RowIndex):
             found, distances = space.index.neighbours(max(counts), self.n_jobs)
+            space = replace(space, index=space.index.compact())
         else:
             found, distances = space.index.neighbours(K, max(counts))
         graphs = [
@@ -182,8 +183,9 @@ class Builder:
             return 0.0
         usual = values[-1]
         if isinstance(index, RowIndex):
-            noise = rng.standard_normal(index.rows.shape, index.rows.dtype)
-            cloud = index_rows(unit_rows(index.rows.mean(0) + index.rows.std(0) * noise), rng)
+            rows = index.take(index.names)
+            noise = rng.standard_normal(rows.shape, rows.dtype)
+            cloud = index_rows(unit_rows(rows.mean(axis=0) + rows.std(axis=0) * noise), rng)
             [null] = self.members("", replace(member.space, index=cloud), None, (1,), rng)
             usual = null.spectrum.values[1:k].mean()
         return float(1 - (values[1:k].mean() + 1e-6) / (usual + 1e-6))

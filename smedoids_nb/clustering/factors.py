@@ -50,7 +50,7 @@ def recur(A: Matrix, links: Array, own: float, V: Array, W: Array, n_jobs: int |
     if len(V) <= 2**13:
         work(slice(0, len(V)))
     else:
-        in_threads(work, blocks(len(V), max(2**17 // V.shape[1], 1024)), n_jobs)
+        in_threads(work, blocks(len(V), max(2**16 // V.shape[1], 1024)), n_jobs)
     return W
 
 # %% ../../nbs/clustering/10_factors.ipynb #a6f3b407
@@ -83,7 +83,7 @@ def smoothest_vectors(
     A: Matrix, count: int, rng: np.random.Generator, n_jobs: int | None = None
 ) -> tuple[Array, Array]:
     """The `count` lowest eigenvalues of I − A, ascending, and their eigenvectors."""
-    n, width = A.shape[0], -(-(count + 1) // 8) * 8
+    n, width = A.shape[0], max(-(-(count + 1) // 8) * 8, 16)
     if n <= max(128, 3 * width):
         values, vectors = np.linalg.eigh(np.eye(n) - A.toarray())
         return np.maximum(values[:count], 0), vectors[:, :count].astype(np.float32)

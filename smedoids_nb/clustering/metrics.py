@@ -185,5 +185,6 @@ def fit_metrics(X: Matrix, rows: Array, n_clusters: int, rng: np.random.Generato
     else:
         signal = signal_shares(variances, n_clusters)
         lift = 8 / max(int(np.count_nonzero(prepare.scale)), 1)
-        gains = [signal] if prepare.plain else [signal / variances**0.5, signal / variances**0.25]
+        second = signal / variances**0.25 if len(variances) > 16 else signal
+        gains = [signal] if prepare.plain else [signal / variances**0.5, second]
     return [weighted_metric(prepare, mean, axes, variances, gain, lift) for gain in gains]

@@ -6,7 +6,7 @@
 __all__ = ['EXACT_ROWS', 'PROBES', 'best_of', 'RowIndex', 'without_self', 'index_rows', 'KernelIndex', 'index_kernel']
 
 # %% ../../nbs/clustering/08_neighbours.ipynb #234ff4b9
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -93,8 +93,8 @@ class RowIndex:
 
     def search(self, queries: Array, count: int, n_jobs: int | None = None) -> tuple[Array, Array]:
         """Each query's `count` nearest rows and squared distances; -1 pads a short list."""
-        queries = queries.astype(self.rows.dtype, copy=False)
-        best = np.full((len(queries), count), -np.inf, self.rows.dtype)
+        queries = queries.astype(self.centres.dtype, copy=False)
+        best = np.full((len(queries), count), -np.inf, queries.dtype)
         found = np.full((len(queries), count), -1)
 
         def search_part(part: slice) -> None:
@@ -110,7 +110,9 @@ class RowIndex:
                     inside = slice(*self.bounds[cell : cell + 2])
                     for some in blocks(len(pairs), max(2**18 // (inside.stop - inside.start), 64)):
                         asking = part.start + pairs[some] // ranked.shape[1]
-                        scores = queries[asking] @ self.rows[inside].T
+                        scores = (
+                            queries[asking] @ self.rows[inside].astype(best.dtype, copy=False).T
+                        )
                         _keep_best(scores, asking, self.names[inside], best, found, piles)
 
         in_threads(
@@ -120,7 +122,12 @@ class RowIndex:
 
     def take(self, names: Array) -> Array:
         """The rows that were at the positions `names`."""
-        return self.rows[self.places[names]]
+        return self.rows[self.places[names]].astype(self.centres.dtype, copy=False)
+
+    def compact(self) -> "RowIndex":
+        """The index to keep: a large one in half precision, which is enough to place new rows."""
+        large = self.rows.size > 2**21 and self.rows.dtype == np.float32
+        return replace(self, rows=self.rows.astype(np.float16)) if large else self
 
     @cached_property
     def places(self) -> Array:
