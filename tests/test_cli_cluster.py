@@ -79,6 +79,12 @@ def test_blank_rows_and_a_constant_file(frames, run):
     assert ari(GROUPS, table.smedoids_cluster) == 1 and "set aside" in report
 
 
+def test_a_stray_empty_row_and_a_misspelt_name(frames, run, tmp_path):
+    lines = frames["b"].replace("item 005", "itme 005").to_csv(index=False).splitlines()
+    (tmp_path / "b.csv").write_text("\n".join([*lines[:9], "," * 12, *lines[9:]]))
+    assert ari(GROUPS, run("a.csv b.csv -k 3")[0].smedoids_cluster) == 1
+
+
 def test_matrices_give_what_the_library_does(frames, run):
     rng = np.random.default_rng(0)
     views = [rng.gamma(1, size=(90, 20)), sparse.csr_array(rng.poisson(0.05, (90, 300)) * 1.0)]

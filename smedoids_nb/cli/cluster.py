@@ -34,6 +34,9 @@ def _read(files: Sequence[str], keep_gaps: bool, reading: dict[str, Any]) -> lis
             tables.append(
                 replace(table, name=f"{table.name} ({len(tables) + 1})") if taken else table
             )
+    if keep_gaps and len(set(map(len, tables))) > 1 and "-" not in files:
+        plain = _read(files, False, reading)
+        return plain if len(set(map(len, plain))) == 1 else tables
     return tables
 
 

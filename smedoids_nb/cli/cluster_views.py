@@ -114,8 +114,9 @@ def match_by_position(sources: list[Source], identifiers: set[str]) -> dict[str,
         holders = [s.table for s in named if column in s.table.names and column not in s.ignore]
         keys = [_keys(table, column) for table in holders]
         for table, own in zip(holders[1:], keys[1:]):
-            common = len(set(own) & set(keys[0])) / len(own)
-            if own != keys[0] and (common == 1 or (column in identifiers and common > 0.5)):
+            known = set(keys[0]) - {""}
+            moved = any(text != there and text in known for text, there in zip(own, keys[0]))
+            if moved and (column in identifiers or len(known & set(own)) == len(own)):
                 raise ValueError(
                     f"Column {column!r} is in another order in {table.name} than in "
                     f"{holders[0].name}; match the rows with --key {column}, or pass over it with "
