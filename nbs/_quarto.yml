@@ -29,15 +29,15 @@ website:
       - section: Reference
         contents: reference/*.ipynb
       - departures.ipynb
+      - 01_kernels.ipynb
       - section: How Smedoids works
-        contents:
-          - 01_kernels.ipynb
-          - auto: selection/0*.ipynb
-          - auto: selection/1*.ipynb
+        contents: selection/0*.ipynb
+      - section: The estimator and streams
+        contents: selection/1*.ipynb
       - section: How the sampler works
-        contents:
-          - auto: selection/2*.ipynb
-          - auto: selection/baselines/*.ipynb
+        contents: selection/2*.ipynb
+      - section: Rival selectors
+        contents: selection/baselines/*.ipynb
       - section: How MKKLV works
         contents: clustering/*.ipynb
       - section: Experiments

@@ -18,12 +18,23 @@ class Fold:
     """An nbdev processor that decides what each code cell shows."""
 
     def __init__(self, nb: Any) -> None:
+        # nbdev takes the title and description from the first cell, and would drop the rest of it.
+        title, description, *opening = nb.cells[0].source.split("\n\n")
+        nb.cells.insert(
+            1,
+            type(nb.cells[0])(1, {**nb.cells[0], "id": "opening", "source": "\n\n".join(opening)}),
+        )
+        nb.cells[0].source = f"{title}\n\n{description}"
         self.exports = any("default_exp" in cell.directives_ for cell in nb.cells)
         nb.has_docs_ = any(cell.source.startswith("show_doc(") for cell in nb.cells)
 
     def __call__(self, cell: Any) -> None:
-        if cell.cell_type != "code":
+        if cell.cell_type != "code":  # MathML has no equation numbers
+            cell.source = re.sub(r"\\tag\{(.*?)\}", r"\\qquad \\text{(\1)}", cell.source)
             return
+        for output in cell.get("outputs", []):
+            if html := "".join(output.get("data", {}).pop("text/html", "")):
+                output["data"]["text/markdown"] = f"```{{=html}}\n{html}\n```"
         code = re.sub(r"(?m)^#\| *exports?\b.*\n", "", cell.source)
         imports_only = not re.sub(r"(?m)^(from \S+ )?import (\([^)]*\)|.*)", "", code).strip()
         if "default_exp" in cell.directives_ or (imports_only and self.exports):

@@ -53,6 +53,14 @@ def test_no_raw_tex(notebook):
 
 
 @each_notebook
+def test_the_opening_is_kept(notebook):
+    opening = "".join(json.loads(notebook.read_text("utf-8"))["cells"][0]["source"])
+    assert set(re.findall(r" ([a-z]{7,}) ", opening)) <= set(
+        re.findall(r"[a-z]+", read(page_of(notebook)).main.text)
+    )
+
+
+@each_notebook
 def test_figures_are_there_and_nothing_is_fetched(notebook):
     page = page_of(notebook)
     for tag in read(page).select("[src], link[rel=stylesheet]"):

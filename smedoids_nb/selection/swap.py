@@ -46,9 +46,7 @@ class State(NamedTuple):
     gram: Array  # picks by picks, padded
     codes: Array
     served: Array  # picks by rows: whether the row's code uses the pick
-    fallback: (
-        Array  # rows by slots: the rise in error if another pick took the slot; NaN if unknown
-    )
+    fallback: Array  # rows by slots; see below. NaN until worked out
     nearest: Array
     first: Array  # the distance to the nearest pick
     second: Array  # and to the next
