@@ -288,6 +288,9 @@ def _trim_top(layout: Layout, rows: dict[int, Row], habits: _Habits, header: boo
     else:
         titles = [place for place in rows if place < layout.header]
         layout.is_data[layout.header] = False
+        if header is None and not habits.valued:  # among words alone, names look like data
+            names = listing(_filled(rows[layout.header]), 3)
+            layout.notes.append(f"Took {names} as column names (--no-header overrules).")
         for place in [place for place in rows if place > layout.header][:2]:
             if header or not _is_units(rows[place], habits):
                 break
