@@ -54,8 +54,9 @@ def test_unconnected_blocks(estimator, sizes, kind):
         K *= rbf_kernel(np.random.default_rng(0).random((len(K), 8)), gamma=0.05)
     K = sparse.csr_array(K) if kind == "sparse" else K
     assert ari(blocks, estimator(3, kernel="precomputed").fit_predict(K)) == 1
-    labels = estimator(2, kernel="precomputed").fit_predict(K)
-    assert is_partition(labels, 2) and len(set(zip(blocks, labels))) == 3
+    for seed in range(4):
+        labels = estimator(2, kernel="precomputed", random_state=seed).fit_predict(K)
+        assert is_partition(labels, 2) and len(set(zip(blocks, labels))) == 3
 
 
 @each_with_views

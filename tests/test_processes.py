@@ -13,18 +13,17 @@ from smedoids_nb import Smedoids
 from smedoids_nb.cli.main import main
 from smedoids_nb.measure import peak_memory
 
-MAKE = "np.random.default_rng(0).normal(size=(9000, 40))"
-X = eval(MAKE)
+X = np.random.default_rng(0).normal(size=(9000, 40))
 
 
 def picks(n_jobs=None):
     return Smedoids(30, n_jobs=n_jobs).fit(X).indices_.tolist()
 
 
-def test_same_picks_on_any_number_of_threads_and_in_a_new_process():
-    code = (
-        f"import numpy as np, smedoids_nb as s; print(s.Smedoids(30).fit({MAKE}).indices_.tolist())"
-    )
+def test_same_picks_on_any_number_of_threads_and_in_a_new_process(tmp_path):
+    np.save(path := tmp_path / "X.npy", X)
+    fit = f"s.Smedoids(30).fit(numpy.load({str(path)!r}))"
+    code = f"import numpy, smedoids_nb as s; print({fit}.indices_.tolist())"
     assert picks(1) == picks(4)
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(picks())
 

@@ -159,12 +159,16 @@ class MKKM(Clusterer):
         first, counts, node = distinct.first, distinct.counts, distinct.node
         spread = averaging(node, np.ones(n), len(first))
         subspace = self.embedding_[first]
+        # Rows that H leaves out hold only the eigensolver's noise, which must not split them.
+        subspace[np.sum(subspace**2, axis=1) < 1e-5 * k / n] = 0
         labels = round_to_labels(subspace, unit_rows(subspace), counts, rng)
         if not shifts.any():
-            product = lambda V: self._combine(kernels, spread @ V)[first]  # noqa: E731
-            labels = lloyd(product, diagonals[first] @ self.kernel_weights_**2, counts, labels, k)[
-                0
-            ]
+
+            def product(V: Matrix) -> Array:
+                return self._combine(kernels, spread @ V)[first]
+
+            diagonal = diagonals[first] @ self.kernel_weights_**2
+            labels, _ = lloyd(product, diagonal, counts, labels, k)
         self.labels_ = by_size(labels, counts)[node]
         self._means = averaging(self.labels_, np.ones(n), k)
         self._norms = (self._means.T @ self._combine(kernels, self._means)).diagonal()
