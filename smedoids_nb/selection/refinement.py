@@ -7,6 +7,7 @@ __all__ = ['SHARES', 'SHARPNESS', 'CANDIDATES', 'JUDGES', 'BATCHES', 'ALLOWANCE'
            'SPARE_ROUNDS', 'WAVES', 'Aim', 'Survey', 'survey', 'seat_panel', 'visit', 'NeighborWatch', 'refine_picks']
 
 # %% ../../nbs/selection/23_refinement.ipynb #5476ed7d
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 
@@ -213,17 +214,30 @@ def _draw_rivals(shortlist: Array, votes: Array, rng: np.random.Generator) -> Ar
     return shortlist[np.argsort(rng.exponential(size=len(votes)) / votes)[:RIVALS]]
 
 
-def _pick_rows(
-    X: Matrix,
-    kernel: Kernel,
-    selections: list[Selection],
+def _visits(patch: Patch, effort: float) -> int:
+    needed = 2 * len(patch.rows) / (BATCHES * CANDIDATES)
+    return ceil(effort * np.clip(needed, FEWEST_VISITS, MOST_VISITS)) if len(patch.free) else 0
+
+
+def _one_round(
+    aim: Aim,
     patches: list[Patch],
-    each: int | None = None,
-) -> Rows:
-    """The picks of all patches; with `each`, exactly so many a patch."""
-    positions = [selections[p.label].members[p.members[p.picks]] for p in patches]
-    chosen = [np.resize(part, each or len(part)) for part in positions]
-    return kernel.embed(X, np.concatenate(chosen), np.float32)
+    shortlists: dict[int, tuple[Array, Array]],
+    order: Array,
+    seeds: list[int],
+    n_jobs: int | None,
+) -> Iterator[int]:
+    """Visit the patches in `order` and overwrite their picks, yielding the size of each wave."""
+
+    def revisit(number: int) -> Array:
+        rng = np.random.default_rng([*seeds, number])
+        rivals = [patches[rival] for rival in _draw_rivals(*shortlists[number], rng)]
+        return visit(aim, patches[number], rivals, rng)
+
+    for wave in blocks(len(order), min(len(order) // WAVES, 64)):
+        for number, picks in zip(order[wave], in_threads(revisit, order[wave], n_jobs)):
+            patches[number].picks = picks
+        yield len(order[wave])
 
 # %% ../../nbs/selection/23_refinement.ipynb #38ad7dff
 def refine_picks(
@@ -237,44 +251,38 @@ def refine_picks(
     verbose: bool = False,
 ) -> list[Array]:
     """Better picks for each of two or more classes of the checked rows `X`, slot for slot."""
-    kernel = fit_kernel("rbf", X, weights)
-    most_rows = max(2000, 20_000 // len(selections))
-    by_class = in_threads(
-        lambda label: cut_class(X, kernel, label, selections[label], most_rows, seed),
-        range(len(selections)),
-        n_jobs,
-    )
-    patches = [patch for part in by_class for patch in part]
-    needed = np.array([2 * len(patch.rows) / (BATCHES * CANDIDATES) for patch in patches])
-    visits = np.ceil(effort * np.clip(needed, FEWEST_VISITS, MOST_VISITS)) * [
-        len(p.free) > 0 for p in patches
-    ]
-    probes = _pick_rows(X, kernel, selections, patches, each=min(16, 2 + 4000 // len(patches)))
-    labels = np.array([patch.label for patch in patches])
-    shortlists = find_rivals(kernel, probes, labels, np.flatnonzero(visits), n_jobs)
+    kernel, most_rows = fit_kernel("rbf", X, weights), max(2000, 20_000 // len(selections))
 
-    def revisit(number: int) -> Array:
-        rng = np.random.default_rng([seed, turn, number])
-        rivals = [patches[rival] for rival in _draw_rivals(*shortlists[number], rng)]
-        return visit(aim, patches[number], rivals, rng)
+    def cut(label: int) -> list[Patch]:
+        return cut_class(X, kernel, label, selections[label], most_rows, seed)
+
+    def pick_rows(each: int | None = None) -> Rows:
+        """The picks of all patches; with `each`, exactly so many a patch."""
+        parts = [selections[p.label].members[p.members[p.picks]] for p in patches]
+        positions = np.concatenate([np.resize(part, each or len(part)) for part in parts])
+        return kernel.embed(X, positions, np.float32)
+
+    patches = [patch for part in in_threads(cut, range(len(selections)), n_jobs) for patch in part]
+    labels, visits = np.array([(patch.label, _visits(patch, effort)) for patch in patches]).T
+    probes = pick_rows(each=min(16, 2 + 4000 // len(patches)))
+    shortlists = find_rivals(kernel, probes, labels, np.flatnonzero(visits), n_jobs)
 
     rng, watch = np.random.default_rng(seed), NeighborWatch(X, kernel, selections, patches)
     margin_share, usual = SHARES[aim_for]
-    pick_rows, share, rounds = _pick_rows(X, kernel, selections, patches), usual, int(visits.max())
-    allowed, reach = watch.error(pick_rows) + ALLOWANCE, watch.reach(pick_rows)
+    picks, share, rounds = pick_rows(), usual, visits.max()
+    allowed, reach = watch.error(picks) + ALLOWANCE, watch.reach(picks)
     with progress_bar(visits.sum(), "Refining", verbose, unit="visit") as bar:
         for turn in range(rounds + SPARE_ROUNDS):
-            aim = Aim(kernel, margin_share, share, _gamma(pick_rows), reach)
+            aim = Aim(kernel, margin_share, share, _gamma(picks), reach)
             order = rng.permutation(np.flatnonzero(visits >= max(1, rounds - turn)))
-            for wave in blocks(len(order), min(len(order) // WAVES, 64)):
-                for number, picks in zip(order[wave], in_threads(revisit, order[wave], n_jobs)):
-                    patches[number].picks = picks
-                bar.update(len(order[wave]) * (turn < rounds))
-            pick_rows = _pick_rows(X, kernel, selections, patches)
-            excess = watch.error(pick_rows) - allowed
+            for done in _one_round(aim, patches, shortlists, order, [seed, turn], n_jobs):
+                bar.update(done if turn < rounds else 0)
+            picks = pick_rows()
+            excess = watch.error(picks) - allowed
             if turn + 1 >= rounds and excess <= ALLOWANCE:
                 break
             share = _next_share(share, usual, excess)
+
     refined = [selection.picks.copy() for selection in selections]
     for patch in patches:
         refined[patch.label][patch.slots] = patch.members[patch.picks]
