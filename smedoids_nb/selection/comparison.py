@@ -22,6 +22,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from ..measure import FULL
@@ -128,23 +129,27 @@ def compare(
     seeds: Iterable[int] = range(5),
     classifiers: Mapping[str, Any] = CLASSIFIERS,
     wrong: float = 0.0,
+    standardise: bool = False,
 ) -> pd.DataFrame:
     """The test accuracy for each split, count, selector and classifier, one to a row.
 
-    A share `wrong` of the training labels is first changed to other classes, at random.
+    A share `wrong` of the training labels is first changed to other classes, at random. With
+    `standardise`, the columns are scaled by the mean and spread of each split's training rows.
     """
     records, counts = [], list(counts)
     classes, y = np.unique(y, return_inverse=True)
     for seed in seeds:
         train, test = split_by_class(y, n_train, seed)
-        rng, rows = np.random.default_rng([seed, 1]), X[train]
+        rng, rows, test_rows = np.random.default_rng([seed, 1]), X[train], X[test]
+        if standardise:
+            rows, test_rows = map(StandardScaler().fit(rows).transform, (rows, test_rows))
         shifts = rng.integers(1, len(classes), len(train)) * (rng.random(len(train)) < wrong)
         labels = (y[train] + shifts) % len(classes)
         for count, (selector, pick) in product(counts, pickers.items()):
             picks = pick(rows, labels, count, seed)
             for name, classifier in classifiers.items():
                 model = clone(classifier).fit(rows[picks], labels[picks])
-                records.append((seed, count, selector, name, model.score(X[test], y[test])))
+                records.append((seed, count, selector, name, model.score(test_rows, y[test])))
     return pd.DataFrame(records, columns=["split", "l", "selector", "classifier", "accuracy"])
 
 
