@@ -263,6 +263,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'smedoids_nb/clustering/mkkm.py'),
                                              'smedoids_nb.clustering.mkkm.MKKM.predict': ( 'clustering/mkkm.html#mkkm.predict',
                                                                                            'smedoids_nb/clustering/mkkm.py'),
+                                             'smedoids_nb.clustering.mkkm._running_product': ( 'clustering/mkkm.html#_running_product',
+                                                                                               'smedoids_nb/clustering/mkkm.py'),
                                              'smedoids_nb.clustering.mkkm.can_separate': ( 'clustering/mkkm.html#can_separate',
                                                                                            'smedoids_nb/clustering/mkkm.py'),
                                              'smedoids_nb.clustering.mkkm.diagonal_shift': ( 'clustering/mkkm.html#diagonal_shift',

@@ -16,11 +16,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .relaxation import leading_subspace, random_subspace
+from .relaxation import Product, leading_subspace, random_subspace
 from .rounding import averaging, by_size, lloyd, round_to_labels, unit_rows
 from .solver import Problem, solve
-from .views import Views, check_views
-from ..kernels import KernelChoice, dense, fit_kernel
+from .views import Distinct, Views, check_views
+from ..kernels import Custom, KernelChoice, dense, fit_kernel
 from ..runtime import blocks
 from ..validation import Array, Matrix, generator
 
@@ -70,6 +70,21 @@ def can_separate(views: Views, n_clusters: int) -> Array:
     """Which views have enough distinct rows; if none has, those that vary."""
     sizes = np.array([len(np.unique(prints)) for prints in views.prints.T])
     return sizes >= (n_clusters if sizes.max() >= n_clusters else 2)
+
+# %% ../../nbs/clustering/05_mkkm.ipynb #e12acb73
+def _running_product(kernels: list[Matrix], scales: Array, rows: Distinct) -> Product:
+    """The combined kernel on distinct rows, for a series of matrices that take clusters' means."""
+    before: Any = 0
+    sums: Any = 0
+
+    def product(means: Matrix) -> Array:
+        nonlocal before, sums
+        members = (means[rows.node] != 0).astype(float)
+        moved, before = (members - before).T.tocsr(), members
+        sums += sum(scale * dense(moved @ K) for scale, K in zip(scales, kernels) if scale)
+        return (sums.T / np.maximum(members.sum(axis=0), 1))[rows.first]
+
+    return product
 
 # %% ../../nbs/clustering/05_mkkm.ipynb #e0498f96
 MAX_KERNEL_BYTES = 4e9
@@ -141,7 +156,10 @@ class MKKM(Clusterer):
         self._choose_kernels(views)
         kernels = [self._similarities(views, p) for p in range(len(self._kernels))]
         names = [views.names[view] for view, _ in self._kernels]
-        shifts = np.array([diagonal_shift(K, name, rng) for K, name in zip(kernels, names)])
+        shifts = np.zeros(len(kernels))
+        for p, (_, kernel) in enumerate(self._kernels):
+            if kernel is None or isinstance(kernel, Custom):  # the named ones need none
+                shifts[p] = diagonal_shift(kernels[p], names[p], rng)
         diagonals = np.column_stack([K.diagonal() for K in kernels])
         (n, m), k = diagonals.shape, self.n_clusters
 
@@ -157,16 +175,12 @@ class MKKM(Clusterer):
         self.history_, self.n_iter_ = solution.history, len(solution.history)
 
         first, counts, node = distinct.first, distinct.counts, distinct.node
-        spread = averaging(node, np.ones(n), len(first))
         subspace = self.embedding_[first]
         # Rows that H leaves out hold only the eigensolver's noise, which must not split them.
         subspace[np.sum(subspace**2, axis=1) < 1e-5 * k / n] = 0
         labels = round_to_labels(subspace, unit_rows(subspace), counts, rng)
         if not shifts.any():
-
-            def product(V: Matrix) -> Array:
-                return self._combine(kernels, spread @ V)[first]
-
+            product = _running_product(kernels, self.kernel_weights_**2, distinct)
             diagonal = diagonals[first] @ self.kernel_weights_**2
             labels, _ = lloyd(product, diagonal, counts, labels, k)
         self.labels_ = by_size(labels, counts)[node]
