@@ -406,3 +406,15 @@ def test_neither_an_address_nor_a_playlist_is_followed(tmp_path):
             summarize_video(playlist)
         server.shutdown()
     assert requests == []
+
+
+def test_a_title_that_is_not_utf_8(tmp_path):
+    path = tmp_path / "old.avi"
+    with av.open(path, "w") as clip:
+        clip.metadata["title"] = "Cafe noir"
+        stream = clip.add_stream("mjpeg", 5, width=64, height=32, pix_fmt="yuvj420p")
+        pixels = np.random.default_rng(0).integers(0, 256, (32, 64, 3), np.uint8)
+        clip.mux([*stream.encode(av.VideoFrame.from_ndarray(pixels)), *stream.encode()])
+    assert b"Cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert list(summarize_video(path, 1).indices) == [0]

@@ -33,13 +33,17 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
         raise FileNotFoundError(f"There is no file {path}; give the path of a local video.")
     if not Path(path).is_file():
         raise ValueError(f"{path} is not a file; give the path of one video.")
+    # Before version 19, PyAV must be told to bear with a title that is not UTF-8.
+    lenient: dict[str, Any] = (
+        {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+    )
     with open(path, "rb") as file:
         try:
             container = av.open(
                 file,
                 "r",
                 container_options={"protocol_whitelist": "none"},
-                metadata_errors="ignore",
+                **lenient,
             )
         except (av.FFmpegError, OSError) as error:
             raise ValueError(
@@ -56,7 +60,7 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
             stream = next((s for s in streams if s.disposition & Disposition.default), streams[0])
             if stream.codec_context is None:
                 raise ValueError(f"PyAV cannot decode the video in {path}; convert it to H.264.")
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             yield stream
 
 # %% ../../nbs/summaries/03_decoding.ipynb #7a9ab5b0
@@ -150,15 +154,15 @@ def _is_small_h264(stream: av.VideoStream) -> bool:
     is_plain = stream.name == "h264" and len(header) > 4 and header[0] == 1 and header[4] & 3 == 3
     return (
         is_plain
-        and stream.pix_fmt in ("yuv420p", "yuvj420p")
-        and stream.width * stream.height < 600_000
+        and stream.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
+        and stream.codec_context.width * stream.codec_context.height < 600_000
     )
 
 
 def _own_decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     decoder = av.CodecContext.create("h264", "r")
     decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
-    decoder.color_range = stream.color_range
+    decoder.color_range = stream.codec_context.color_range
     return decoder
 
 
@@ -268,7 +272,7 @@ def fetch_frames(
             count = min(thread_count(), 4) if log.is_shared else 1
             streams = [stack.enter_context(open_video(path)) for _ in range(count)]
             for stream in streams:
-                stream.thread_count = 1 if log.is_shared else 0
+                stream.codec_context.thread_count = 1 if log.is_shared else 0
                 for other in stream.container.streams:
                     other.discard = Discard.default if other is stream else Discard.all
             found = _decode_only(streams, log, positions)

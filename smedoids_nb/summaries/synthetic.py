@@ -63,8 +63,8 @@ def write_clip(
     first = next(frames)
     with av.open(os.fspath(path), "w", container_options=container_options) as container:
         stream: Any = container.add_stream(codec, rate=rate, options=options)
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = pixel_format
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.pix_fmt = pixel_format
         if pixel_aspect:
             stream.codec_context.sample_aspect_ratio = pixel_aspect
         if rotation or mirror:
