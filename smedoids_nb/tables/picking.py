@@ -13,12 +13,11 @@ from operator import call
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from ..runtime import Result, progress_bar
 from ..selection.estimator import Smedoids
 from ..selection.fitting import MAX_PICKS
-from ..selection.sketch import Pile, Sketch
+from ..selection.sketch import Pile, Sketch, join_piles
 from .cells import Table, as_text, plain
 from .encoder import sample_size, table_decimal, telling_rows
 from .features import labels_of
@@ -278,11 +277,9 @@ def pick(job: Job, passes: Passes) -> tuple[Choice, Table]:
     sketches = {name: sketch for name, sketch in sketches.items() if sketch.piles}
     if not sketches:
         raise ValueError(f"Every weight in column {job.weight!r} is zero; give some row a weight.")
-    rows, weights, positions = zip(*(sketch.pile() for sketch in sketches.values()))
-    X = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.concatenate(rows)
-    ends = np.cumsum([len(part) for part in weights])
+    piles = [sketch.pile() for sketch in sketches.values()]
+    pile, ends = join_piles(piles), np.cumsum([len(part.weights) for part in piles])
     classes = dict(zip(sketches, np.split(np.arange(ends[-1]), ends[:-1])))
-    pile = Pile(X, np.concatenate(weights), np.concatenate(positions))
     choice = _choose(job, pile, classes, passes.progress)
     choice.weights, cells = passes.run(
         "weighing", choice.judge.tally, lambda a, b: (a[0] + b[0], a[1] + b[1])
