@@ -4,6 +4,16 @@ from configparser import ConfigParser
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+
+class BuildLibrary(build_py):
+    """Leave out the index that `nbdev-export` writes for its own use."""
+
+    def find_package_modules(self, package, package_dir):
+        modules = super().find_package_modules(package, package_dir)
+        return [module for module in modules if module[1] != "_modidx"]
+
 
 config = ConfigParser(default_section="none")
 config.read("settings.ini", encoding="utf-8")
@@ -16,7 +26,8 @@ setup(
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=f">={settings['min_python']}",
-    packages=find_packages(include=["smedoids_nb*"]),
+    packages=find_packages(include=["smedoids_nb*"], exclude=["smedoids_nb.dev"]),
+    cmdclass={"build_py": BuildLibrary},
     package_data={"smedoids_nb": ["py.typed"]},
     install_requires=settings["requirements"].split(),
     extras_require={extra: names.split() for extra, names in config["extras"].items()},

@@ -31,41 +31,17 @@ website:
       - departures.ipynb
       - 01_kernels.ipynb
       - section: How Smedoids works
-        contents:
-          - selection/01_objective.ipynb
-          - selection/02_pursuit.ipynb
-          - selection/03_lasso.ipynb
-          - selection/04_coding.ipynb
-          - selection/05_greedy.ipynb
-          - selection/06_sample.ipynb
-          - selection/07_swap.ipynb
-          - selection/08_search.ipynb
-          - selection/09_paper.ipynb
+        contents: selection/0*.ipynb
       - section: The estimator and streams
-        contents:
-          - selection/10_summary.ipynb
-          - selection/11_sketch.ipynb
-          - selection/12_fitting.ipynb
-          - selection/13_estimator.ipynb
-          - selection/14_online.ipynb
-          - selection/15_distributed.ipynb
+        contents: selection/1*.ipynb
       - section: How the sampler works
-        contents:
-          - selection/20_duels.ipynb
-          - selection/21_judges.ipynb
-          - selection/22_patches.ipynb
-          - selection/23_refinement.ipynb
-          - selection/24_labels.ipynb
-          - selection/25_sampler.ipynb
-          - selection/26_classifier.ipynb
-          - selection/27_comparison.ipynb
+        contents: sampling/*.ipynb
       - section: Rival selectors
-        contents:
-          - selection/baselines/01_random.ipynb
-          - selection/baselines/02_kmedoids.ipynb
-          - selection/baselines/03_smrs.ipynb
+        contents: selection/baselines/*.ipynb
       - section: How MKKLV works
         contents: clustering/*.ipynb
+      - section: Neighbours
+        contents: neighbours/*.ipynb
       - section: Experiments
         contents: experiments/*.ipynb
       - section: Benchmarks
@@ -74,9 +50,15 @@ website:
         contents: summaries/*.ipynb
       - section: Tables
         contents: tables/*.ipynb
+      - section: Jobs
+        contents: jobs/*.ipynb
       - section: The command
         contents: cli/*.ipynb
       - section: Plots
         contents: plots/*.ipynb
       - section: Support
         contents: support/*.ipynb
+      - section: Tools for the notebooks
+        contents: dev/*.ipynb
+      - 02_datasets.ipynb
+      - 03_yale_b.ipynb

@@ -9,8 +9,8 @@ from typing import Any
 # Each public name is imported on first use, so that the command starts without loading numba.
 _HOMES = {
     "Smedoids": "selection.estimator",
-    "SmedoidsSampler": "selection.sampler",
-    "SparseRepresentationClassifier": "selection.classifier",
+    "SmedoidsSampler": "sampling.sampler",
+    "SparseRepresentationClassifier": "sampling.classifier",
     "sparse_code": "selection.coding",
     "KernelKMeans": "clustering.kernel_kmeans",
     "MKKM": "clustering.mkkm",

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from .runtime import blocks, in_place, in_threads, inlined
-from .validation import Array, Matrix
+from .support.runtime import blocks, in_place, in_threads, inlined
+from .support.validation import Array, Matrix
 
 # %% ../nbs/01_kernels.ipynb #1947746b
 Index: TypeAlias = slice | Array

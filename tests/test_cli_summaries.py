@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from smedoids_nb.cli.main import main
-from smedoids_nb.summaries.synthetic import scene, shot, write_clip
+from smedoids_nb.dev.synthetic import scene, shot, write_clip
 
 
 @pytest.fixture(autouse=True)

@@ -36,7 +36,7 @@ def test_notebook_runs(notebook):
 
 def modules(folder):
     paths = (folder / "smedoids_nb").rglob("*.py")
-    return {p.relative_to(folder): p.read_text("utf-8") for p in paths if p.name != "__init__.py"}
+    return {p.relative_to(folder): p.read_text("utf-8") for p in paths if p.name[0] != "_"}
 
 
 def test_export_is_current(tmp_path):

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 from smedoids_nb import Smedoids
 from smedoids_nb.cli.main import main
-from smedoids_nb.measure import peak_memory
+from smedoids_nb.dev.measure import peak_memory
 
 X = np.random.default_rng(0).normal(size=(9000, 40))
 

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from smedoids_nb import SmedoidsSampler, SparseRepresentationClassifier
 from smedoids_nb.datasets import load_usps
-from smedoids_nb.selection.comparison import PAPER_SETTINGS, split_by_class
+from smedoids_nb.dev.sampling import PAPER_SETTINGS, split_by_class
 
 
 def error(split, count, classifier=None, **settings):

@@ -15,8 +15,8 @@ from PIL import Image
 
 from smedoids_nb import summarize_video
 from smedoids_nb.datasets import fetch
+from smedoids_nb.dev.synthetic import blend, scene, shot, write_clip
 from smedoids_nb.summaries import decoding
-from smedoids_nb.summaries.synthetic import blend, scene, shot, write_clip
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

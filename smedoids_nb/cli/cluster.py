@@ -46,7 +46,7 @@ def _views(
     """The matrices by name, which rows they hold, and the columns that name the rows."""
     import numpy as np
 
-    from smedoids_nb.cli import cluster_views as steps
+    from smedoids_nb.jobs import views as steps
 
     naming, positions = steps.match_by_key(tables, key) if key else ({}, [])
     ignore = [*encoding.pop("ignore"), *filter(None, [key])]
@@ -175,7 +175,7 @@ def cluster(
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     import pyarrow as pa
 
-    from smedoids_nb.files import check_output, whole_file
+    from smedoids_nb.support.files import check_output, whole_file
     from smedoids_nb.tables import writing
     from smedoids_nb.tables.cells import Table
     from smedoids_nb.tables.reading import source_files

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import click
 
-from ..runtime import Function
+from ..support.runtime import Function
 
 # %% ../../nbs/cli/02_options.ipynb #b4f2df2d
 def _count(text: str) -> int | Literal["auto"]:

@@ -19,13 +19,13 @@ from .options import count_option, progress_option, seed_option
 from .table_options import fit_encoder, table_options
 
 if TYPE_CHECKING:
+    from smedoids_nb.jobs.picking import Choice
     from smedoids_nb.tables.cells import Table
     from smedoids_nb.tables.large import Source
-    from smedoids_nb.tables.picking import Choice
 
 # %% ../../nbs/cli/11_select.ipynb #f3b8bacc
 def _check_outputs(tables: list[str | None], plot: str | None, inputs: list[Any]) -> None:
-    from smedoids_nb import files
+    from smedoids_nb.support import files
     from smedoids_nb.tables.writing import check_output
 
     for path in tables:
@@ -44,7 +44,7 @@ def _open(file: str, in_pieces: bool, reading: dict[str, Any]) -> "Source":
 
     with ThreadPoolExecutor(1) as helper:
         if file != "-" and os.path.getsize(file) > 2**22:
-            helper.submit(import_module, "smedoids_nb.tables.picking")
+            helper.submit(import_module, "smedoids_nb.jobs.picking")
         source = open_source(file, in_pieces, **reading)
     if in_pieces and source.whole:
         raise ValueError(f"Workers cannot read {file} in pieces; save it as Parquet or .npy.")
@@ -157,7 +157,7 @@ def select(
     """
     # Arrow's own allocator reserves a gigabyte at once, which a limit on memory would count.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    from smedoids_nb.files import whole_file
+    from smedoids_nb.support.files import whole_file
     from smedoids_nb.tables.reading import source_files
     from smedoids_nb.tables.writing import check_output, table_writer
 
@@ -168,8 +168,8 @@ def select(
     by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
     kept = {"keep": _kept_rows(keep, source)} if keep else {}
 
+    from smedoids_nb.jobs.picking import Passes, pick, plan, sample_of
     from smedoids_nb.selection.distributed import connect
-    from smedoids_nb.tables.picking import Passes, pick, plan, sample_of
 
     with ExitStack() as stack:
         passes = Passes(

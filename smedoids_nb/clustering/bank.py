@@ -15,14 +15,14 @@ from scipy import linalg, sparse
 
 from .comparison import compare, confirmation, witnesses, worth_keeping
 from .factors import FactorKernel, Spectrum, graph_spectrum
-from .graphs import Graph, build_graph, neighbour_count
 from .metrics import Counts, Metric, fit_metrics
-from .neighbours import KernelIndex, RowIndex, index_kernel, index_rows
 from .rounding import unit_rows
 from .solver import Problem, first_weights
 from .views import Distinct, Views, distinct_rows
-from ..runtime import blocks, in_threads
-from ..validation import Array, Matrix
+from ..neighbours.graphs import Graph, build_graph, neighbour_count
+from ..neighbours.search import KernelIndex, RowIndex, index_kernel, index_rows
+from ..support.runtime import blocks, in_threads
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/12_bank.ipynb #f12d79af
 JOINT = -1

@@ -14,7 +14,7 @@ import numpy as np
 
 from .factors import Spectrum
 from .rounding import unit_rows
-from ..validation import Array
+from ..support.validation import Array
 
 # %% ../../nbs/clustering/11_comparison.ipynb #3b22d75d
 def centred(X: Array, present: Array) -> Array:

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from .graphs import Graph
-from ..runtime import blocks, in_place, in_threads
-from ..validation import Array, Matrix
+from ..neighbours.graphs import Graph
+from ..support.runtime import blocks, in_place, in_threads
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/10_factors.ipynb #0d6c4931
 @in_place

@@ -16,8 +16,8 @@ from sklearn.preprocessing import normalize
 
 from .rounding import unit_rows
 from ..kernels import dense
-from ..runtime import blocks
-from ..validation import Array, Matrix
+from ..support.runtime import blocks
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/07_metrics.ipynb #456e1a8e
 @dataclass(frozen=True)

@@ -18,16 +18,16 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .bank import JOINT, Bank, Builder, Space, build_bank
-from .graphs import Graph, agreement, neighbour_count
 from .metrics import is_counts
 from .mkkm import Clusterer
-from .neighbours import KernelIndex, RowIndex
 from .relaxation import orthonormal
 from .rounding import averaging, round_to_labels, unit_rows
 from .solver import Solution, solve
 from .views import Distinct, Views, check_views
-from ..runtime import blocks, serial_blas
-from ..validation import Array, Matrix
+from ..neighbours.graphs import Graph, agreement, neighbour_count
+from ..neighbours.search import KernelIndex, RowIndex
+from ..support.runtime import blocks, serial_blas
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/13_mkklv.ipynb #7d80aaec
 def evenness(labels: Array) -> float:

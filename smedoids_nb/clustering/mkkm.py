@@ -21,8 +21,8 @@ from .rounding import averaging, by_size, lloyd, round_to_labels, unit_rows
 from .solver import Problem, solve
 from .views import Distinct, Views, check_views
 from ..kernels import Custom, KernelChoice, dense, fit_kernel
-from ..runtime import blocks
-from ..validation import Array, Matrix, generator
+from ..support.runtime import blocks
+from ..support.validation import Array, Matrix, generator
 
 # %% ../../nbs/clustering/05_mkkm.ipynb #3ea475ee
 class Clusterer(ClusterMixin, BaseEstimator):

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import linalg
 
-from ..validation import Array
+from ..support.validation import Array
 
 # %% ../../nbs/clustering/01_relaxation.ipynb #6ff1611b
 Product: TypeAlias = Callable[[Array], Array]

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .relaxation import Product
-from ..runtime import in_threads
-from ..validation import Array, Matrix
+from ..support.runtime import in_threads
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/02_rounding.ipynb #7315aa7e
 def averaging(labels: Array, counts: Array, n_clusters: int) -> Matrix:

@@ -15,8 +15,8 @@ import numpy as np
 from scipy import linalg, optimize
 
 from .relaxation import Product, leading_subspace
-from ..runtime import in_threads
-from ..validation import Array
+from ..support.runtime import in_threads
+from ..support.validation import Array
 
 # %% ../../nbs/clustering/03_solver.ipynb #be4976e5
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..kernels import dense
-from ..runtime import blocks
-from ..validation import Array, Matrix, check_rows
+from ..support.runtime import blocks
+from ..support.validation import Array, Matrix, check_rows
 
 # %% ../../nbs/clustering/04_views.ipynb #a01d000c
 def _is_matrix(item: Any) -> bool:

@@ -16,7 +16,7 @@ from sklearn.manifold import TSNE
 from sklearn.utils.validation import check_is_fitted
 
 from .style import GREY, PALETTE, new_figure
-from ..validation import Array
+from ..support.validation import Array
 
 if TYPE_CHECKING:
     from smedoids_nb.clustering.mkklv import MKKLV

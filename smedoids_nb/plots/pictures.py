@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from matplotlib.figure import Figure
 
 from .style import new_figure
-from ..validation import Array
+from ..support.validation import Array
 
 # %% ../../nbs/plots/02_pictures.ipynb #bbed3341
 def picture_grid(

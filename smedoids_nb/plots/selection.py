@@ -15,12 +15,12 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import KernelPCA
 
 from ..kernels import spread_out
-from ..lanes import pad
 from .style import GREY, PALETTE, new_figure
 from ..selection.coding import Dictionary
 from ..selection.estimator import Smedoids
 from ..selection.sketch import as_given
-from ..validation import Array, check_rows, check_weights
+from ..support.validation import Array, check_rows, check_weights
+from ..support.vectors import pad
 
 # %% ../../nbs/plots/03_selection.ipynb #da49f1bb
 def _error_curve(

@@ -11,7 +11,7 @@ from functools import partial
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
-from ..files import PathLike, whole_file
+from ..support.files import PathLike, whole_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,11 +15,11 @@ from scipy import sparse
 from sklearn.utils import check_scalar
 
 from ..kernels import Kernel, Rows, fit_kernel, row_blocks
-from ..lanes import pad, padded
-from ..runtime import in_threads, serial_blas
 from .lasso import lasso
 from .pursuit import code_type, pursue
-from ..validation import Array, Matrix, check_rows
+from ..support.runtime import in_threads, serial_blas
+from ..support.validation import Array, Matrix, check_rows
+from ..support.vectors import pad, padded
 
 # %% ../../nbs/selection/04_coding.ipynb #5ffa203a
 @dataclass(frozen=True)

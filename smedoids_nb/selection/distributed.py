@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime import blocks
 from .fitting import Settings, fit_sketch
 from .sketch import Sketch
 from .summary import Picks, Summary
-from smedoids_nb.validation import (
+from ..support.runtime import blocks
+from smedoids_nb.support.validation import (
     Array,
     Matrix,
     check_positions,

@@ -23,7 +23,7 @@ from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, warn_if_short
 from .sketch import Sketch
 from .summary import Summary
-from smedoids_nb.validation import (
+from smedoids_nb.support.validation import (
     Array,
     Matrix,
     check_positions,

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from ..kernels import KernelChoice, Precomputed, check_kernel, fit_kernel, row_blocks
-from ..runtime import in_threads, progress_bar, serial_blas, thread_count
 from .coding import Rule
 from .objective import Problem
 from .paper import algorithm_1
@@ -24,7 +23,8 @@ from .sample import Sample
 from .search import choose_count, swap_search
 from .sketch import Pile, Sketch, as_given
 from .summary import Summary, summarise
-from smedoids_nb.validation import (
+from ..support.runtime import in_threads, progress_bar, serial_blas, thread_count
+from smedoids_nb.support.validation import (
     Array,
     Matrix,
     check_positions,

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smedoids_nb.lanes import (
+from ..support.runtime import in_place, inlined
+from ..support.validation import Array
+from smedoids_nb.support.vectors import (
     LANES,
     filled,
     first_lowest,
@@ -23,8 +25,6 @@ from smedoids_nb.lanes import (
     total,
     where_less,
 )
-from ..runtime import in_place, inlined
-from ..validation import Array
 
 # %% ../../nbs/selection/03_lasso.ipynb #fca2e5e2
 class _Path(NamedTuple):

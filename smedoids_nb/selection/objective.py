@@ -15,7 +15,7 @@ import numpy as np
 from ..kernels import Kernel
 from .coding import Dictionary, Rule
 from .sample import Sample
-from ..validation import Array, Matrix
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/selection/01_objective.ipynb #f79d987c
 @dataclass(frozen=True)

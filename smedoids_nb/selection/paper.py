@@ -13,11 +13,11 @@ from numpy.random import Generator
 from scipy import sparse
 
 from ..kernels import Rows, spread_out
-from ..runtime import blocks, in_threads
 from .greedy import greedy_order
 from .objective import Problem, Solution
 from .sample import Sample, race, two_nearest
-from ..validation import Array
+from ..support.runtime import blocks, in_threads
+from ..support.validation import Array
 
 # %% ../../nbs/selection/09_paper.ipynb #b7b6358e
 class Update(NamedTuple):

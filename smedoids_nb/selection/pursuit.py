@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from smedoids_nb.lanes import (
+from ..support.runtime import in_place, inlined
+from ..support.validation import Array
+from smedoids_nb.support.vectors import (
     LANES,
     filled,
     first_lowest,
@@ -23,8 +25,6 @@ from smedoids_nb.lanes import (
     store,
     where_less,
 )
-from ..runtime import in_place, inlined
-from ..validation import Array
 
 # %% ../../nbs/selection/02_pursuit.ipynb #892f9756
 Code: TypeAlias = Any

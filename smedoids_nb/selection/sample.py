@@ -16,9 +16,9 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from ..kernels import Kernel, Rows, row_blocks, spread_out
-from ..lanes import pad, two_lowest
-from ..runtime import blocks, in_place, in_threads
-from ..validation import Array, Matrix
+from ..support.runtime import blocks, in_place, in_threads
+from ..support.validation import Array, Matrix
+from ..support.vectors import pad, two_lowest
 
 # %% ../../nbs/selection/06_sample.ipynb #3ec291a8
 @in_place

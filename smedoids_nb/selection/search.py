@@ -17,8 +17,6 @@ import numpy as np
 from numpy.random import Generator
 
 from ..kernels import RBF, Kernel, Rows, row_blocks
-from ..lanes import LANES, padded
-from ..runtime import blocks, in_threads
 from .coding import Rule
 from .greedy import count_from_curve, greedy_order
 from .objective import Problem, Solution
@@ -32,7 +30,9 @@ from smedoids_nb.selection.swap import (
     price,
     try_swaps,
 )
-from ..validation import Array
+from ..support.runtime import blocks, in_threads
+from ..support.validation import Array
+from ..support.vectors import LANES, padded
 
 # %% ../../nbs/selection/08_search.ipynb #362c3d5e
 class Plan(NamedTuple):

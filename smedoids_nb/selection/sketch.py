@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..kernels import KernelChoice, fit_kernel
-from ..runtime import serial_blas
 from .sample import centres_of, survey
-from smedoids_nb.validation import (
+from ..support.runtime import serial_blas
+from smedoids_nb.support.validation import (
     Array,
     Matrix,
     check_positions,

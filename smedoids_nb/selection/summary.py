@@ -15,11 +15,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from ..kernels import Precomputed, Rows
-from ..runtime import in_threads
 from .coding import Dictionary
 from .objective import Problem, Solution
 from .sample import two_nearest
-from ..validation import Array, Matrix
+from ..support.runtime import in_threads
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/selection/10_summary.ipynb #4b3c4e8e
 class Assignment(NamedTuple):

@@ -10,7 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smedoids_nb.lanes import (
+from smedoids_nb.selection.pursuit import (
+    Code,
+    Outlook,
+    gain,
+    new_outlook,
+    pursue,
+    pursue_rows,
+    tolerance,
+)
+from .sample import two_nearest
+from ..support.runtime import blocks, in_place, in_threads, inlined
+from ..support.validation import Array
+from smedoids_nb.support.vectors import (
     LANES,
     bits_less,
     filled,
@@ -23,18 +35,6 @@ from smedoids_nb.lanes import (
     two_lowest,
     where_less,
 )
-from ..runtime import blocks, in_place, in_threads, inlined
-from smedoids_nb.selection.pursuit import (
-    Code,
-    Outlook,
-    gain,
-    new_outlook,
-    pursue,
-    pursue_rows,
-    tolerance,
-)
-from .sample import two_nearest
-from ..validation import Array
 
 # %% ../../nbs/selection/07_swap.ipynb #36592c36
 class State(NamedTuple):

@@ -22,8 +22,8 @@ from av.stream import Discard, Disposition
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from ..runtime import in_threads, thread_count
 from .thumbnails import LENGTH, Thumbnails, write_thumbnail
+from ..support.runtime import in_threads, thread_count
 
 # %% ../../nbs/summaries/03_decoding.ipynb #374dba6a
 @contextmanager

@@ -19,12 +19,12 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, UnidentifiedImageError
 from scipy.spatial.distance import cdist
 
-from ..runtime import blocks, in_threads, progress_bar
 from ..selection.estimator import Smedoids
 from .features import SIDE, describe
 from .output import Summary, check_count
 from .pictures import find_pictures, read_picture
 from .sheet import contact_sheet
+from ..support.runtime import blocks, in_threads, progress_bar
 
 # %% ../../nbs/summaries/12_images.ipynb #f32c95d0
 @dataclass(eq=False, repr=False)

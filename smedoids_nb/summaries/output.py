@@ -24,9 +24,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..files import whole_file
-from ..runtime import in_threads
 from .sheet import longest_side
+from ..support.files import whole_file
+from ..support.runtime import in_threads
 
 # %% ../../nbs/summaries/08_output.ipynb #e5d1565e
 RECORD, SHEET, TABLE = ".smedoids.json", "contact_sheet.png", "summary.csv"

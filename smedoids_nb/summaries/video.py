@@ -18,7 +18,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..runtime import progress_bar
 from smedoids_nb.summaries.decoding import (
     Log,
     fetch_frames,
@@ -37,6 +36,7 @@ from smedoids_nb.summaries.key_frames import (
 from .output import Summary, as_png, check_count
 from .sheet import clock, contact_sheet
 from .thumbnails import Thumbnails
+from ..support.runtime import progress_bar
 
 # %% ../../nbs/summaries/09_video.ipynb #b67f19f4
 @dataclass(eq=False, repr=False)

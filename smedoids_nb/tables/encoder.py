@@ -18,7 +18,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from ..runtime import blocks, in_threads
+from ..support.runtime import blocks, in_threads
+from ..support.validation import Array, Matrix
 from smedoids_nb.tables.cells import (
     GAP,
     Cells,
@@ -36,7 +37,6 @@ from smedoids_nb.tables.cells import (
 from .features import Categories, Numbers, Vectors, Words
 from .kinds import Column, Context, are_codes, kind_of
 from .numbers import decimal_mark
-from ..validation import Array, Matrix
 
 # %% ../../nbs/tables/09_encoder.ipynb #3a5977e1
 def _from_pandas(column: Any) -> Cells:

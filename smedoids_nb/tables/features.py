@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ..runtime import blocks
+from ..support.runtime import blocks
+from ..support.validation import Array, Matrix
 from .cells import GAP, Cells, as_text, holds, is_list, matches, plain
-from ..validation import Array, Matrix
 
 # %% ../../nbs/tables/07_features.ipynb #91bd1c54
 def centre_and_spread(values: Array) -> tuple[Array, Array]:

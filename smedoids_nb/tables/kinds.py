@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.validation import Array
 from smedoids_nb.tables.cells import (
     GAP,
     Cells,
@@ -27,7 +28,6 @@ from smedoids_nb.tables.cells import (
 from .dates import DateStyle, date_style
 from .features import as_lists, labels_of
 from .numbers import NumberStyle, number_style
-from ..validation import Array
 
 # %% ../../nbs/tables/08_kinds.ipynb #d5b8c319
 Kind: TypeAlias = Literal[

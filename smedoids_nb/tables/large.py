@@ -15,8 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ..files import PathLike
-from ..runtime import blocks
+from ..support.files import PathLike
+from ..support.runtime import blocks
 from .cells import Array, Table, unique_names
 from .reading import is_parquet, parquet_dataset, read_table, reading_as
 

@@ -24,7 +24,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from ..files import PathLike
+from ..support.files import PathLike
 from smedoids_nb.tables.cells import (
     Cells,
     Table,

@@ -25,9 +25,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from .. import files
-from ..files import PathLike
-from ..runtime import blocks
+from ..support import files
+from ..support.files import PathLike
+from ..support.runtime import blocks
 from smedoids_nb.tables.cells import (
     GAP,
     Cells,

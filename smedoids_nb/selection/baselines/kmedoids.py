@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state, check_scalar
 
 from ...kernels import Kernel, Rows, dense, fit_kernel
 from .random import Baseline
-from ...validation import Array, Matrix
+from ...support.validation import Array, Matrix
 
 # %% ../../../nbs/selection/baselines/02_kmedoids.ipynb #48ed27b3
 def alternate(kernel: Kernel, rows: Rows, picks: Array, max_iter: int) -> tuple[Array, list[float]]:

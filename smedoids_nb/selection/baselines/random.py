@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state, check_scalar
 
-from ...validation import Array, Matrix, check_rows
+from ...support.validation import Array, Matrix, check_rows
 
 # %% ../../../nbs/selection/baselines/01_random.ipynb #3bbd521c
 class Baseline(BaseEstimator, ABC):

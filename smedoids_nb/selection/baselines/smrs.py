@@ -14,7 +14,7 @@ from sklearn.utils.extmath import row_norms
 
 from ...kernels import dense, fit_kernel
 from .random import Baseline
-from ...validation import Array, Matrix
+from ...support.validation import Array, Matrix
 
 # %% ../../../nbs/selection/baselines/03_smrs.ipynb #f863cfaf
 def _admm(
