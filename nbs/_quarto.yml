@@ -58,6 +58,8 @@ website:
         contents: plots/*.ipynb
       - section: Support
         contents: support/*.ipynb
+      - section: Opening older files
+        contents: migrations/*.ipynb
       - section: Tools for the notebooks
         contents: dev/*.ipynb
       - 02_datasets.ipynb

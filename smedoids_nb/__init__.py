@@ -18,6 +18,14 @@ _HOMES = {
     "summarize_video": "summaries.video",
     "summarize_images": "summaries.images",
     "TableEncoder": "tables.encoder",
+    "save": "support.storing",
+    "load": "support.storing",
+    "load_pickle": "migrations.pickles",
+    "InputError": "support.errors",
+    "FileError": "support.errors",
+    "KMedoids": "selection.baselines.kmedoids",
+    "RandomSelector": "selection.baselines.random",
+    "SMRS": "selection.baselines.smrs",
 }
 __all__ = list(_HOMES)
 

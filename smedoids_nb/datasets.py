@@ -15,6 +15,7 @@ import pooch
 from scipy import sparse
 from scipy.io import loadmat
 
+from .support.errors import FileError, InputError
 from .support.validation import Array, Matrix
 
 # %% ../nbs/02_datasets.ipynb #a9d73dbf
@@ -57,7 +58,7 @@ _FILES = {
 }
 
 # %% ../nbs/02_datasets.ipynb #98632be4
-class DataUnavailableError(OSError):
+class DataUnavailableError(FileError):
     """A data set is neither on this machine nor within reach."""
 
 
@@ -71,7 +72,7 @@ def fetch(filename: str) -> Path:
         ``SMEDOIDS_DATA`` if that is set, and otherwise downloaded once.
     """
     if filename not in _FILES:
-        raise ValueError(f"There is no data file {filename!r}; choose from {', '.join(_FILES)}.")
+        raise InputError(f"There is no data file {filename!r}; choose from {', '.join(_FILES)}.")
     source, checksum = _FILES[filename]
     url = "https://raw.githubusercontent.com/" + quote(source.format(filename))
     if folder := os.environ.get("SMEDOIDS_DATA"):
@@ -79,7 +80,7 @@ def fetch(filename: str) -> Path:
         if not path.is_file():
             raise DataUnavailableError(f"{filename} is not in SMEDOIDS_DATA; get it from {url}.")
         if pooch.file_hash(str(path)) != checksum:
-            raise ValueError(f"{path} has the wrong checksum; get it again from {url}.")
+            raise InputError(f"{path} has the wrong checksum; get it again from {url}.")
         return path
     try:
         return Path(pooch.retrieve(url, checksum, filename, pooch.os_cache("smedoids-nb")))
@@ -127,7 +128,7 @@ def load_views(name: str) -> tuple[list[Matrix], Array]:
         one view. A view that is stored sparse stays sparse.
     """
     if name not in VIEW_SETS:
-        raise ValueError(f"There is no data set {name!r}; choose from {', '.join(VIEW_SETS)}.")
+        raise InputError(f"There is no data set {name!r}; choose from {', '.join(VIEW_SETS)}.")
     contents = loadmat(fetch(VIEW_SETS[name]))
     stored = contents["X"].ravel() if contents["X"].dtype == object else [contents["X"]]
     views = [

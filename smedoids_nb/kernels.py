@@ -16,13 +16,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from .support.runtime import blocks, in_place, in_threads, inlined
+from .support.compiling import in_place, inlined
+from .support.errors import InputError
+from .support.plain import stored
+from .support.threads import blocks, in_threads
 from .support.validation import Array, Matrix
 
 # %% ../nbs/01_kernels.ipynb #1947746b
 Index: TypeAlias = slice | Array
 
 
+@stored("rows")
 @dataclass(frozen=True)
 class Rows:
     """Rows that are ready to be compared."""
@@ -193,6 +197,7 @@ def _into(out: Array | None, values: Array) -> Array:
     return out
 
 
+@stored("linear kernel")
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """The linear kernel, computed in units of 1 / `scale` so that squares stay in range."""
@@ -214,7 +219,7 @@ class Kernel:
         """Prepare the rows `X[index]`."""
         rows = _embed(X, index, dtype, None, self.scale, n_jobs)
         if (rows.norms > 0.9e200).any():
-            raise ValueError(
+            raise InputError(
                 "Some values are over 1e100 times the usual size, too large to square and add; "
                 "rescale them or drop their rows."
             )
@@ -272,6 +277,7 @@ class Kernel:
         return self.restore(self.own(self.embed(A)))
 
 # %% ../nbs/01_kernels.ipynb #572c1e85
+@stored("cosine kernel")
 class Cosine(Kernel):
     """Inner products of rows scaled to unit length."""
 
@@ -287,6 +293,7 @@ class Cosine(Kernel):
         return _embed(X, index, dtype, None, None, n_jobs)
 
 
+@stored("rbf kernel")
 @dataclass(frozen=True, eq=False)
 class RBF(Kernel):
     """The Gaussian kernel exp(-‖x - y‖² · scale²)."""
@@ -377,6 +384,7 @@ def _fit_rbf_to_exceptions(X: Matrix, weights: Array, usual: Matrix, rough: RBF)
     return rough
 
 # %% ../nbs/01_kernels.ipynb #b5cc029d
+@stored("custom kernel")
 @dataclass(frozen=True, eq=False)
 class Custom(Kernel):
     """The kernel `function(A, B)`."""
@@ -396,7 +404,7 @@ class Custom(Kernel):
         parts = [given[block] for block in blocks(given.shape[0], 64)]
         norms = np.concatenate([self._evaluate(part, part).diagonal() for part in parts])
         if norms.min() < 0:
-            raise ValueError("The kernel function gives a row a negative similarity to itself.")
+            raise InputError("The kernel function gives a row a negative similarity to itself.")
         return Rows(given, norms.astype(np.float64))
 
     def products(self, A: Rows, B: Rows, out: Array | None = None) -> Array:
@@ -405,15 +413,16 @@ class Custom(Kernel):
     def _evaluate(self, A: Matrix, B: Matrix) -> Array:
         values = dense(self.function(A, B))
         if values.shape != (A.shape[0], B.shape[0]):
-            raise ValueError(
+            raise InputError(
                 f"The kernel function returned shape {values.shape} for {A.shape[0]} and "
                 f"{B.shape[0]} rows; it must take two matrices and compare every pair of rows."
             )
         if not np.isfinite(values).all():
-            raise ValueError("The kernel function returned NaN or infinity.")
+            raise InputError("The kernel function returned NaN or infinity.")
         return values
 
 # %% ../nbs/01_kernels.ipynb #6ad6bfd1
+@stored("precomputed kernel")
 @dataclass(frozen=True, eq=False)
 class Precomputed(Kernel):
     """Similarities that are read from the matrix itself."""
@@ -448,19 +457,19 @@ class Precomputed(Kernel):
 # %% ../nbs/01_kernels.ipynb #483c5664
 def _fit_precomputed(X: Matrix) -> Precomputed:
     if X.shape[0] != X.shape[1]:
-        raise ValueError(f"A precomputed kernel must be square, but X has shape {X.shape}.")
+        raise InputError(f"A precomputed kernel must be square, but X has shape {X.shape}.")
     norms = X.diagonal().astype(np.float64)
     positions, _ = spread_out(np.ones(len(norms)), 1024)
     part = dense(X[np.ix_(positions, positions)]).astype(np.float64)
     lengths = np.sqrt(np.abs(norms[positions]))
     bound = np.outer(lengths, lengths)
     if norms.min() < 0 or (np.abs(part) > 1.001 * bound).any():
-        raise ValueError(
+        raise InputError(
             "The precomputed kernel makes some row more similar to another than to itself; "
             "pass similarities, such as exp(-distance**2 / width), and not distances."
         )
     if (np.abs(part - part.T) > 1e-4 * bound).any():
-        raise ValueError("The precomputed kernel is not symmetric; pass (K + K.T) / 2.")
+        raise InputError("The precomputed kernel is not symmetric; pass (K + K.T) / 2.")
     return Precomputed(norms=norms)
 
 # %% ../nbs/01_kernels.ipynb #7a36b802
@@ -471,7 +480,7 @@ KERNELS = ("rbf", "cosine", "linear", "precomputed")
 def check_kernel(kernel: KernelChoice) -> None:
     """Raise a ValueError unless `kernel` is a function or the name of a kernel."""
     if not (callable(kernel) or isinstance(kernel, str) and kernel in KERNELS):
-        raise ValueError(
+        raise InputError(
             f"kernel must be a function or one of {', '.join(KERNELS)}, not {kernel!r}."
         )
 

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from PIL import Image
 
+from .support.errors import InputError, MissingFileError
 from .support.files import PathLike
 from .support.validation import Array
 
@@ -25,7 +26,7 @@ def _face_centres(folder: Path) -> dict[str, Array]:
         names = [PurePosixPath(line).name for line in listings[path.stem].read_text().split()]
         points = np.loadtxt(path, ndmin=2)
         if points.shape not in ((len(names), 2), (3 * len(names), 2)):
-            raise ValueError(f"{path} does not match the {len(names)} pictures in its .info file.")
+            raise InputError(f"{path} does not match the {len(names)} pictures in its .info file.")
         centres.update(zip(names, points.reshape(-1, len(names), 2).mean(axis=0)))
     return centres
 
@@ -49,13 +50,13 @@ def load_yale_b(folder: PathLike, face_width: int = 208) -> tuple[Array, Array]:
     """
     paths = {path.name: path for path in Path(folder).rglob("yaleB??_P??A*E*.pgm")}
     if not paths:
-        raise FileNotFoundError(
+        raise MissingFileError(
             f"{folder} holds no pictures named like yaleB01_P00A+000E+00.pgm; unpack them there."
         )
     centres, half, rows = _face_centres(Path(folder)), np.array([8, 9.5]) * face_width / 16, []
     for name in sorted(paths):
         if centres and name not in centres:
-            raise ValueError(f"{name} has no face centre; add its .crop and .info files.")
+            raise InputError(f"{name} has no face centre; add its .crop and .info files.")
         with Image.open(paths[name]) as picture:
             box = (*(centres[name] - half), *(centres[name] + half)) if centres else None
             face = picture.convert("L").crop(box).resize((16, 19), Image.Resampling.BOX)

@@ -16,6 +16,7 @@ import click
 
 from .options import seed_option
 from .table_options import table_options, tell
+from ..support.errors import InputError
 
 if TYPE_CHECKING:
     from smedoids_nb.clustering.mkklv import MKKLV
@@ -52,7 +53,7 @@ def _views(
     ignore = [*encoding.pop("ignore"), *filter(None, [key])]
     sources = steps.choose_sources(tables, groups, encoding.pop("columns"), ignore)
     if len({source.name for source in sources}) < len(sources):
-        raise ValueError("Two views have the same name; give each --view its own.")
+        raise InputError("Two views have the same name; give each --view its own.")
     matrices, blanks, identifiers = zip(
         *(steps.encode_view(s, len(sources) == 1, **encoding) for s in sources)
     )
@@ -185,7 +186,7 @@ def cluster(
     if plot is not None:
         check_output(plot, inputs)
         if not plot.lower().endswith(".png"):
-            raise ValueError(f"The plot is a PNG picture; end {plot} in .png.")
+            raise InputError(f"The plot is a PNG picture; end {plot} in .png.")
     tables = _read(files, len(files) > 1 and not key, reading)
     writing.check_output(output, inputs, len(tables[0]))
     views, held, naming = _views(tables, groups, key, encoding)

@@ -7,13 +7,14 @@ __all__ = ['COMMANDS', 'smedoids', 'main', 'program']
 
 # %% ../../nbs/cli/01_main.ipynb #58659042
 import gc
-import os
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import click
+
+from ..support.errors import UserError
 
 # %% ../../nbs/cli/01_main.ipynb #832e6aa5
 COMMANDS = ["demo", "select", "cluster", "video", "images"]
@@ -31,6 +32,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt:
             raise click.Abort from None
+        except EOFError as error:  # click would take it for Ctrl-D, but no command prompts
+            raise RuntimeError("Unexpected end of input") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -60,11 +63,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 130
         except MemoryError:
             _say("Out of memory; ask for fewer picks or clusters, or use fewer columns.")
-        except OSError as error:
-            named = error.filename is not None and error.strerror
-            _say(f"{os.fsdecode(error.filename)}: {error.strerror}." if named else error)
-        except (ValueError, ImportError) as error:
+        except UserError as error:
             _say(error)
+        except OSError as error:
+            if error.errno is None:
+                raise
+            place = "" if error.filename is None else f"{error.filename}: "
+            _say(f"{place}{error.strerror}.")  # the system's own refusal, such as a full disk
         return 1
 
 # %% ../../nbs/cli/01_main.ipynb #1eb1c363

@@ -17,6 +17,7 @@ import click
 
 from .options import count_option, progress_option, seed_option
 from .table_options import fit_encoder, table_options
+from ..support.errors import InputError
 
 if TYPE_CHECKING:
     from smedoids_nb.jobs.picking import Choice
@@ -33,10 +34,10 @@ def _check_outputs(tables: list[str | None], plot: str | None, inputs: list[Any]
     if plot is not None:
         files.check_output(plot, inputs)
         if Path(plot).suffix.lower() != ".png":
-            raise ValueError(f"The plot is a PNG picture; end {plot} in .png.")
+            raise InputError(f"The plot is a PNG picture; end {plot} in .png.")
     places = [path if path == "-" else Path(path).resolve() for path in tables if path]
     if len(set(places)) < len(places):
-        raise ValueError("The picks and --assign would go to the same place; give each a file.")
+        raise InputError("The picks and --assign would go to the same place; give each a file.")
 
 # %% ../../nbs/cli/11_select.ipynb #586c03f5
 def _open(file: str, in_pieces: bool, reading: dict[str, Any]) -> "Source":
@@ -47,14 +48,14 @@ def _open(file: str, in_pieces: bool, reading: dict[str, Any]) -> "Source":
             helper.submit(import_module, "smedoids_nb.jobs.picking")
         source = open_source(file, in_pieces, **reading)
     if in_pieces and source.whole:
-        raise ValueError(f"Workers cannot read {file} in pieces; save it as Parquet or .npy.")
+        raise InputError(f"Workers cannot read {file} in pieces; save it as Parquet or .npy.")
     return source
 
 
 def _one_column(table: "Table", name: str | None, option: str) -> str | None:
     found = [None] if name is None else table.find([name])
     if len(found) != 1:
-        raise ValueError(f"{name!r} names {len(found)} columns; give {option} just one.")
+        raise InputError(f"{name!r} names {len(found)} columns; give {option} just one.")
     return found[0]
 
 # %% ../../nbs/cli/11_select.ipynb #2db716a9
@@ -73,10 +74,10 @@ def _kept_rows(path: str, source: "Source") -> Any:
 
     earlier, name = read_table(path, header=True, footer=0), source.head.name
     if "smedoids_row" not in earlier.names:
-        raise ValueError(f"{path} has no column smedoids_row; give --keep an output of select.")
+        raise InputError(f"{path} has no column smedoids_row; give --keep an output of select.")
     spelled, rows = contents(earlier, "smedoids_row")
     for text in spelled[~((rows >= 0) & (rows < len(source)) & (rows % 1 == 0))][:1]:
-        raise ValueError(
+        raise InputError(
             f"{path} has the smedoids_row {text!r}, but {name} has rows 0 to {len(source) - 1}; "
             "give --keep an output that was made from this file."
         )
@@ -89,7 +90,7 @@ def _kept_rows(path: str, source: "Source") -> Any:
                 np.mean((text == text_now) | np.isclose(numbers, numbers_now, 1e-6, 0)) >= 0.9
             )
     if 2 * sum(agree) < len(agree):
-        raise ValueError(
+        raise InputError(
             f"The rows in {path} are not at those positions in {name}; give --keep an output that "
             "was made from this file, in its present order."
         )

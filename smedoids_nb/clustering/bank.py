@@ -21,13 +21,15 @@ from .solver import Problem, first_weights
 from .views import Distinct, Views, distinct_rows
 from ..neighbours.graphs import Graph, build_graph, neighbour_count
 from ..neighbours.search import KernelIndex, RowIndex, index_kernel, index_rows
-from ..support.runtime import blocks, in_threads
+from ..support.plain import stored
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/12_bank.ipynb #f12d79af
 JOINT = -1
 
 
+@stored("space")
 @dataclass(frozen=True, eq=False)
 class Space:
     """The indexed distinct rows of one view, or of all views (`JOINT`)."""

@@ -15,7 +15,8 @@ import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..neighbours.graphs import Graph
-from ..support.runtime import blocks, in_place, in_threads
+from ..support.compiling import in_place
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/10_factors.ipynb #0d6c4931

@@ -8,6 +8,7 @@ __all__ = ['KernelKMeans']
 # %% ../../nbs/clustering/06_kernel_kmeans.ipynb #128151f1
 from .mkkm import MKKM
 from .views import Views
+from ..support.errors import InputError
 
 # %% ../../nbs/clustering/06_kernel_kmeans.ipynb #0ef5974a
 class KernelKMeans(MKKM):
@@ -41,5 +42,5 @@ class KernelKMeans(MKKM):
 
     def _choose_kernels(self, views: Views) -> None:
         if len(views.names) > 1 or isinstance(self.kernel, list | tuple):
-            raise ValueError("KernelKMeans takes one matrix and one kernel; use MKKM or MKKLV.")
+            raise InputError("KernelKMeans takes one matrix and one kernel; use MKKM or MKKLV.")
         super()._choose_kernels(views)

@@ -16,10 +16,12 @@ from sklearn.preprocessing import normalize
 
 from .rounding import unit_rows
 from ..kernels import dense
-from ..support.runtime import blocks
+from ..support.plain import stored
+from ..support.threads import blocks
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/07_metrics.ipynb #456e1a8e
+@stored("measurements")
 @dataclass(frozen=True)
 class Measurements:
     """Prepares the columns of a dense view."""
@@ -65,6 +67,7 @@ def fit_measurements(X: Array) -> Measurements:
     return Measurements(plain, root, centre, low, high, scale)
 
 # %% ../../nbs/clustering/07_metrics.ipynb #9a11b9ed
+@stored("counts")
 @dataclass(frozen=True)
 class Counts:
     """Prepares the columns of a view that is mostly zeros."""
@@ -117,6 +120,7 @@ def signal_shares(variances: Array, n_clusters: int) -> Array:
     return np.maximum(1 - noise / variances, max(3 / len(tail), 0.02))
 
 # %% ../../nbs/clustering/07_metrics.ipynb #7b36d4cf
+@stored("metric")
 @dataclass(frozen=True)
 class Metric:
     """Turns rows of a view into unit rows."""

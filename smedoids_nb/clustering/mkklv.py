@@ -26,7 +26,9 @@ from .solver import Solution, solve
 from .views import Distinct, Views, check_views
 from ..neighbours.graphs import Graph, agreement, neighbour_count
 from ..neighbours.search import KernelIndex, RowIndex
-from ..support.runtime import blocks, serial_blas
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import blocks, serial_blas
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/13_mkklv.ipynb #7d80aaec
@@ -86,6 +88,7 @@ def embed(features: Array, labels: Array, counts: Array) -> Array:
     return features @ axes - centre @ axes
 
 # %% ../../nbs/clustering/13_mkklv.ipynb #115faa9b
+@stored("voters")
 @dataclass(frozen=True)
 class Voters:
     """The fitted rows of one space, and what each votes for."""
@@ -246,14 +249,14 @@ class MKKLV(Clusterer):
 
     def _check_settings(self) -> None:
         if not (self._precomputed or self.kernel == "auto"):
-            raise ValueError(
+            raise InputError(
                 f"kernel must be 'auto' or 'precomputed', not {self.kernel!r}; MKKLV builds its "
                 "own kernels, while MKKM and KernelKMeans take them by name."
             )
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         for name in ("diversity", "smoothness"):
             if np.isnan(check_scalar(getattr(self, name), name, Real, min_val=0)):
-                raise ValueError(f"{name} must be a number, not NaN.")
+                raise InputError(f"{name} must be a number, not NaN.")
         check_scalar(self.diversity, "diversity", Real, max_val=1e12)
 
     def _describe(self, bank: Bank, solution: Solution, n_views: int) -> None:

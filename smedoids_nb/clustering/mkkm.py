@@ -21,11 +21,13 @@ from .rounding import averaging, by_size, lloyd, round_to_labels, unit_rows
 from .solver import Problem, solve
 from .views import Distinct, Views, check_views
 from ..kernels import Custom, KernelChoice, dense, fit_kernel
-from ..support.runtime import blocks
+from ..support.errors import InputError
+from ..support.storing import Stored
+from ..support.threads import blocks
 from ..support.validation import Array, Matrix, generator
 
 # %% ../../nbs/clustering/05_mkkm.ipynb #3ea475ee
-class Clusterer(ClusterMixin, BaseEstimator):
+class Clusterer(Stored, ClusterMixin, BaseEstimator):
     """What `KernelKMeans`, `MKKM` and `MKKLV` have in common."""
 
     n_clusters: int
@@ -213,12 +215,12 @@ class MKKM(Clusterer):
             return
         choices = list(self.kernel) if isinstance(self.kernel, list | tuple) else [self.kernel] * m
         if not choices or m not in (1, len(choices)) or "precomputed" in choices:
-            raise ValueError(
+            raise InputError(
                 f"kernel lists {len(choices)} kernels for {m} views; give one for all or one for "
                 "each, and 'precomputed' only on its own."
             )
         if (size := 8.0 * len(choices) * n**2) > MAX_KERNEL_BYTES:
-            raise ValueError(
+            raise InputError(
                 f"The kernels of {n:,} rows would take {size / 1e9:.1f} GB, over the limit of "
                 f"{MAX_KERNEL_BYTES / 1e9:.0f} GB; use MKKLV, which stores no n × n matrix."
             )

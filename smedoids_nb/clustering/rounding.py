@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .relaxation import Product
-from ..support.runtime import in_threads
+from ..support.threads import in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/02_rounding.ipynb #7315aa7e

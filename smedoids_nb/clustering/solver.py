@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from .relaxation import Product, leading_subspace
-from ..support.runtime import in_threads
+from ..support.threads import in_threads
 from ..support.validation import Array
 
 # %% ../../nbs/clustering/03_solver.ipynb #be4976e5

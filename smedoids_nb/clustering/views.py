@@ -16,7 +16,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..kernels import dense
-from ..support.runtime import blocks
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import blocks
 from ..support.validation import Array, Matrix, check_rows
 
 # %% ../../nbs/clustering/04_views.ipynb #a01d000c
@@ -36,7 +38,7 @@ def split_views(X: Any) -> dict[str, Any]:
             return {"X": X}
         named = {f"view {position}": view for position, view in enumerate(X)}
     if not named:
-        raise ValueError("There are no views; pass a matrix, or a list of matrices.")
+        raise InputError("There are no views; pass a matrix, or a list of matrices.")
     flat = [name for name, view in named.items() if not _is_matrix(view) and np.ndim(view) == 1]
     return named | {name: np.asarray(named[name])[:, None] for name in flat}
 
@@ -94,6 +96,7 @@ def fingerprints(X: Matrix) -> Array:
     return np.concatenate([np.einsum("ij,j->i", words(X[part]), keys) for part in parts])
 
 # %% ../../nbs/clustering/04_views.ipynb #77c07e6c
+@stored("distinct")
 @dataclass(frozen=True)
 class Distinct:
     """The distinct rows of a view."""
@@ -134,7 +137,7 @@ class Views:
         n = len(self.present)
         found = distinct_rows(self.joint_prints(), np.full(n, True))
         if len(found.first) < n_clusters:
-            raise ValueError(
+            raise InputError(
                 f"{n_clusters} clusters were asked for, but the data has only {len(found.first)} "
                 f"distinct rows (n_samples={n}); ask for {len(found.first)} or fewer."
             )
@@ -146,7 +149,7 @@ def _check_order(named: dict[str, Any]) -> None:
     for name, index in indexes[1:]:
         first_name, first = indexes[0]
         if not index.equals(first) and set(index) == set(first):
-            raise ValueError(
+            raise InputError(
                 f"The rows of {name} have the labels of {first_name} in another order; align them "
                 "with .loc, or use .reset_index(drop=True) to match rows by position."
             )
@@ -160,7 +163,7 @@ def _check_columns(model: Any, named: dict[str, Any], matrices: list[Matrix], re
     if reset:
         model._layout = layout
     if len(layout) != len(model._layout):
-        raise ValueError(f"The model was fitted on {len(model._layout)} views, not {len(layout)}.")
+        raise InputError(f"The model was fitted on {len(model._layout)} views, not {len(layout)}.")
     if len(layout) == 1:
         [(view, matrix)] = zip(named.values(), matrices)
         validate_data(
@@ -171,11 +174,11 @@ def _check_columns(model: Any, named: dict[str, Any], matrices: list[Matrix], re
         layout.items(), model._layout.values()
     ):
         if width != fitted_width:
-            raise ValueError(
+            raise InputError(
                 f"{name} has {width} columns, but the model was fitted on {fitted_width}."
             )
         if columns and fitted and columns != fitted:
-            raise ValueError(f"{name} must have the columns it was fitted on, in the same order.")
+            raise InputError(f"{name} must have the columns it was fitted on, in the same order.")
     model.n_features_in_ = sum(width for width, _ in layout.values())
     vars(model).pop("feature_names_in_", None)
 
@@ -195,17 +198,17 @@ def check_views(
         gaps.append(np.zeros(matrices[-1].shape[0], bool) if absent is None else absent)
     if len({len(absent) for absent in gaps}) > 1:
         sizes = ", ".join(f"{name} has {len(absent)}" for name, absent in zip(named, gaps))
-        raise ValueError(f"The views must have the same number of rows, but {sizes}.")
+        raise InputError(f"The views must have the same number of rows, but {sizes}.")
     _check_order(named)
     _check_columns(model, named, matrices, reset)
     present = ~np.column_stack(gaps)
     for row in np.flatnonzero(~present.any(axis=1))[:1]:
-        raise ValueError(
+        raise InputError(
             f"Every view is all NaN in row {row} (counting from 0); fill it in or drop the row."
         )
     for name, matrix, column in zip(named, matrices, present.T):
         if reset and not column.any():
-            raise ValueError(f"Every row of {name} is all NaN; leave that view out.")
+            raise InputError(f"Every row of {name} is all NaN; leave that view out.")
         if reset and precomputed:
             check_kernel(matrix, name)
     prints = np.column_stack([fingerprints(matrix) for matrix in matrices])
@@ -216,10 +219,10 @@ def check_kernel(K: Matrix, name: str) -> None:
     """Refuse a precomputed kernel that is not square, not symmetric, or made of distances."""
     n = K.shape[0]
     if n != K.shape[1]:
-        raise ValueError(f"A precomputed kernel must be square, but {name} has shape {K.shape}.")
+        raise InputError(f"A precomputed kernel must be square, but {name} has shape {K.shape}.")
     probe = np.random.default_rng(0).standard_normal(n).astype(np.result_type(K.dtype, "f"))
     if np.abs(K @ probe - probe @ K).max() > 1e-4 * np.abs(K @ probe).max():
-        raise ValueError(f"The kernel in {name} is not symmetric; pass (K + K.T) / 2.")
+        raise InputError(f"The kernel in {name} is not symmetric; pass (K + K.T) / 2.")
     some = np.arange(0, n, n // 300 + 1)
     part = dense(K[np.ix_(some, some)]).astype(float)
     if len(part) > 3 and part.max() > 0 and np.abs(part.diagonal()).max() <= 1e-6 * part.max():
@@ -227,7 +230,7 @@ def check_kernel(K: Matrix, name: str) -> None:
         part -= part.mean(axis=0) + part.mean(axis=1)[:, None] - part.mean()
         values = np.linalg.eigvalsh(part)
         if -values[0] > 3 * values[-1] and not sparse.issparse(K):
-            raise ValueError(
+            raise InputError(
                 f"The kernel in {name} looks like distances; pass similarities, such as "
                 "exp(-(distance / distance.mean())**2)."
             )

@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from ..support.runtime import Result, thread_count
+from ..support.threads import Result, thread_count
 
 # %% ../../nbs/dev/01_measure.ipynb #d1b75b9a
 FULL = os.environ.get("SMEDOIDS_FULL") == "1"

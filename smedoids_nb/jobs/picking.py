@@ -17,7 +17,8 @@ import numpy as np
 from ..selection.estimator import Smedoids
 from ..selection.fitting import MAX_PICKS
 from ..selection.sketch import Pile, Sketch, join_piles
-from ..support.runtime import Result, progress_bar
+from ..support.errors import InputError
+from ..support.threads import Result, progress_bar
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, as_text, plain
 from ..tables.encoder import sample_size, table_decimal, telling_rows
@@ -106,7 +107,7 @@ class Job:
         weights = self.weight_style.read(cells)
         for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
             cell = as_text(cells[row:][:1])[0].as_py() or ""
-            raise ValueError(
+            raise InputError(
                 f"The weight in column {self.weight!r} is {cell!r} in data row {start + row} "
                 "(counting from 0); give every row a number from 0 up."
             )
@@ -122,7 +123,7 @@ class Job:
         members = np.split(order, np.cumsum(np.bincount(codes[positions]))[:-1])
         classes = dict(zip(names, members))
         for gap in {"", "nan"} & set(classes):
-            raise ValueError(
+            raise InputError(
                 f"Column {self.by!r} has no class in data row {start + classes[gap][0]} (counting "
                 "from 0); fill it in, or give such rows a class of their own."
             )
@@ -140,7 +141,7 @@ def plan(sample: Table, encoder: Any, decimal: str | None = None, **choices: Any
         labels = labels_of(sample.column(job.by))[0]
         fractions = np.count_nonzero(number_style(labels, job.by, ".").read(labels) % 1 > 0)
         if fractions > 20 or len(labels) > max(20, 0.9 * len(sample)):
-            raise ValueError(
+            raise InputError(
                 f"Column {job.by!r} holds measurements or identifiers, not classes "
                 f"({len(labels):,} values in {len(sample):,} rows); give --by a column of labels."
             )
@@ -272,11 +273,11 @@ def pick(job: Job, passes: Passes) -> tuple[Choice, Table]:
         return choice, table.take(choice.rows)
 
     if job.count != "auto" and job.count > MAX_PICKS:
-        raise ValueError(f"{job.count:,} picks is past the limit of {MAX_PICKS:,}; ask for fewer.")
+        raise InputError(f"{job.count:,} picks is past the limit of {MAX_PICKS:,}; ask for fewer.")
     sketches = passes.run("sketching", partial(_sketch, job), _merge_sketches)
     sketches = {name: sketch for name, sketch in sketches.items() if sketch.piles}
     if not sketches:
-        raise ValueError(f"Every weight in column {job.weight!r} is zero; give some row a weight.")
+        raise InputError(f"Every weight in column {job.weight!r} is zero; give some row a weight.")
     piles = [sketch.pile() for sketch in sketches.values()]
     pile, ends = join_piles(piles), np.cumsum([len(part.weights) for part in piles])
     classes = dict(zip(sketches, np.split(np.arange(ends[-1]), ends[:-1])))

@@ -16,6 +16,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from ..cli.table_options import fit_encoder, tell
+from ..support.errors import InputError
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, as_text, listing
 
@@ -52,18 +53,18 @@ def choose_sources(
     if not groups:
         wanted = _found_in(tables, columns)
         for table in [table for table, names in zip(tables, wanted) if columns and not names]:
-            raise ValueError(
+            raise InputError(
                 f"--columns names no column of {table.name}; name some, or leave it out."
             )
         return [Source(table.name, table, *rest) for table, *rest in zip(tables, wanted, unwanted)]
     if len(tables) > 1 or columns:
-        raise ValueError("--view cuts one table into views; give one file, and no --columns.")
+        raise InputError("--view cuts one table into views; give one file, and no --columns.")
     [table], sources = tables, []
     for group in groups:
         name, named, items = group.partition("=")
         name, items = (name, items) if named and group not in table.names else (group, group)
         if not items.strip(", "):
-            raise ValueError(f"--view {group!r} names no column; write it as NAME=A,B.")
+            raise InputError(f"--view {group!r} names no column; write it as NAME=A,B.")
         sources.append(Source(name, table, table.find([items]), unwanted[0]))
     return sources
 
@@ -79,13 +80,13 @@ def match_by_key(tables: list[Table], key: str) -> tuple[dict[str, Any], list[Ar
         try:
             [column] = table.find([key])
         except ValueError:
-            raise ValueError(f"{table.name} needs one column called {key!r} for --key.") from None
+            raise InputError(f"{table.name} needs one column called {key!r} for --key.") from None
         keys = _keys(table, column)
         places.append({text: row for row, text in enumerate(keys)})
         for row in [row for row, text in enumerate(keys) if places[-1][text] != row or not text][
             :1
         ]:
-            raise ValueError(
+            raise InputError(
                 f"The key {keys[row]!r} in row {row} of {table.name} is empty or repeated; "
                 "--key must name each row once."
             )
@@ -93,7 +94,7 @@ def match_by_key(tables: list[Table], key: str) -> tuple[dict[str, Any], list[Ar
         if len(tables) > 1 and all(
             own.keys().isdisjoint(other) for other in places if other is not own
         ):
-            raise ValueError(
+            raise InputError(
                 f"No {key!r} in {table.name} is in another file; spell the keys alike."
             )
     every = list(dict.fromkeys(text for own in places for text in own))
@@ -105,7 +106,7 @@ def match_by_position(sources: list[Source], identifiers: set[str]) -> dict[str,
     first = sources[0].table
     if len({len(source.table) for source in sources}) > 1:
         sizes = listing([f"{source.name} has {len(source.table):,}" for source in sources])
-        raise ValueError(
+        raise InputError(
             f"The views must have the same number of rows, but {sizes}; "
             "use --key COLUMN to match rows by name."
         )
@@ -117,7 +118,7 @@ def match_by_position(sources: list[Source], identifiers: set[str]) -> dict[str,
             known = set(keys[0]) - {""}
             moved = any(text != there and text in known for text, there in zip(own, keys[0]))
             if moved and (column in identifiers or len(known & set(own)) == len(own)):
-                raise ValueError(
+                raise InputError(
                     f"Column {column!r} is in another order in {table.name} than in "
                     f"{holders[0].name}; match the rows with --key {column}, or pass over it with "
                     f"--ignore {column}."
@@ -134,7 +135,7 @@ def encode_view(source: Source, alone: bool, **encoding: Any) -> tuple[Matrix, A
         )
     except ValueError as error:
         if alone or "No column can tell the rows apart" not in str(error):
-            raise ValueError(f"{source.name}: {error}") from None
+            raise InputError(f"{source.name}: {error}") from None
         tell(["No column can tell the rows apart."], source.name)
         return np.zeros((len(table), 1)), blank, set()
     if sparse.issparse(table.cells):

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..clustering.views import Distinct
-from ..support.runtime import blocks
+from ..support.threads import blocks
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/neighbours/03_graphs.ipynb #993544cb

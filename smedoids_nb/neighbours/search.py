@@ -14,7 +14,9 @@ from scipy import sparse
 
 from ..clustering.rounding import averaging, k_means, unit_rows
 from ..kernels import dense
-from ..support.runtime import blocks, in_place, in_threads, inlined
+from ..support.compiling import in_place, inlined
+from ..support.plain import stored
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/neighbours/02_search.ipynb #ef39739f
@@ -81,6 +83,7 @@ def best_of(scores: Array, count: int) -> tuple[Array, Array]:
 EXACT_ROWS, PROBES = 8_000, 8
 
 
+@stored("row index")
 @dataclass(frozen=True)
 class RowIndex:
     """Unit rows, sorted by cell."""
@@ -170,6 +173,7 @@ def index_rows(features: Array, rng: np.random.Generator, n_cells: int | None = 
     return RowIndex(features, names, np.append(0, np.cumsum(sizes)), centres[used])
 
 # %% ../../nbs/neighbours/02_search.ipynb #b378e8f8
+@stored("kernel index")
 @dataclass(frozen=True)
 class KernelIndex:
     """The columns of a precomputed kernel that stand for distinct rows."""

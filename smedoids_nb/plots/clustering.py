@@ -16,6 +16,7 @@ from sklearn.manifold import TSNE
 from sklearn.utils.validation import check_is_fitted
 
 from .style import GREY, PALETTE, new_figure
+from ..support.errors import InputError
 from ..support.validation import Array
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def plot_clusters(model: "MKKLV", names: Sequence[str] | None = None) -> Figure:
     shown = [*(names or model.kernel_names_[:n_views]), *model.kernel_names_[n_views:]]
     shown = [re.sub(r"^view '(.*)'", r"\1", name) for name in shown]
     if len(shown) != n_kernels:
-        raise ValueError(f"The model has {n_views} views; give one name for each.")
+        raise InputError(f"The model has {n_views} views; give one name for each.")
     size = (10, max(4.4, 0.3 * n_kernels))
     figure, (left, right) = new_figure(1, 2, size=size, width_ratios=[3, 2])
     _draw_map(left, model)

@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..kernels import KernelChoice, fit_kernel
 from .labels import check_labels
 from ..selection.coding import Dictionary, Rule
-from ..support.runtime import in_threads
+from ..support.errors import InputError
+from ..support.storing import Stored
+from ..support.threads import in_threads
 from ..support.validation import Array, Matrix, check_rows
 
 # %% ../../nbs/sampling/07_classifier.ipynb #35ef545b
@@ -39,7 +41,7 @@ def explained_by_class(
 MOST_ATOMS = 12_000
 
 
-class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
+class SparseRepresentationClassifier(Stored, ClassifierMixin, BaseEstimator):
     """Give each row the class whose training rows rebuild it best (Wright et al., 2009).
 
     Parameters
@@ -93,9 +95,9 @@ class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
         rule, rows = Rule(self.sparsity, self.l1_radius, self.positive), self._check(X, reset=True)
         classes, labels = check_labels(y, rows.shape[0])
         if self.kernel == "precomputed":
-            raise ValueError("kernel='precomputed' is not supported here; pass a function.")
+            raise InputError("kernel='precomputed' is not supported here; pass a function.")
         if len(labels) > MOST_ATOMS:
-            raise ValueError(
+            raise InputError(
                 f"There are {len(labels):,} training rows, but at most {MOST_ATOMS:,} can serve "
                 "as atoms; shrink them first with SmedoidsSampler."
             )

@@ -8,7 +8,7 @@ __all__ = ['RIDGE', 'solve_duel', 'Duels']
 # %% ../../nbs/sampling/01_duels.ipynb #188d3f59
 import numpy as np
 
-from ..support.runtime import in_place, inlined
+from ..support.compiling import in_place, inlined
 from ..support.validation import Array
 from ..support.vectors import LANES, filled, load, pad, padded, store
 

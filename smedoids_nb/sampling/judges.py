@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .duels import Duels
-from ..support.runtime import in_place, inlined
+from ..support.compiling import in_place, inlined
 from ..support.validation import Array
 from ..support.vectors import LANES, filled, load, maximum, minimum, padded, store, total
 

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from ..support.errors import InputError
 from ..support.validation import Array
 
 # %% ../../nbs/sampling/05_labels.ipynb #6d11c103
@@ -26,21 +27,21 @@ def _is_missing(label: Any) -> bool:
 def check_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     """Return the sorted classes, and each row's class as a position among them."""
     if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):
         y = np.where(y.mask, None, y.data)
     # NumPy would turn a NaN in a list of strings into the label "nan".
     given = np.asarray(y, object if isinstance(y, list | tuple) else None)
     if given.ndim != 1 and given.shape[1:] != (1,):
-        raise ValueError(f"y should be a 1d array of one label a row, but has shape {given.shape}.")
+        raise InputError(f"y should be a 1d array of one label a row, but has shape {given.shape}.")
     if len(given) != n_rows:
-        raise ValueError(
+        raise InputError(
             f"X has {n_rows} rows but y has {len(given)} labels; give one label a row."
         )
     values = given.ravel()
     missing = [*map(_is_missing, values)] if values.dtype.kind == "O" else values != values
     for row in np.flatnonzero(missing)[:1]:
-        raise ValueError(
+        raise InputError(
             f"y has no label (NaN or None) in row {row}, counting from 0; label it or drop the row."
         )
     try:
@@ -49,10 +50,10 @@ def check_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
             given = np.asarray(y)
         classes, labels = np.unique(column_or_1d(given, warn=True), return_inverse=True)
     except TypeError:
-        raise ValueError("y mixes text and numbers; convert the labels to one type.") from None
+        raise InputError("y mixes text and numbers; convert the labels to one type.") from None
     for label in classes if classes.dtype.kind in "fO" else ():
         if isinstance(label, float | np.floating) and not float(label).is_integer():
-            raise ValueError(
+            raise InputError(
                 f"Unknown label type: y looks continuous, since it holds {label}; "
                 "pass class labels, or cut the values into bins."
             )
@@ -69,7 +70,7 @@ def _count(quota: Any, size: int) -> int | str:
         return min(int(quota), size)
     if isinstance(quota, Real) and not isinstance(quota, Integral) and 0 < float(quota) <= 1:
         return min(max(1, round(float(quota) * size)), size)
-    raise ValueError(
+    raise InputError(
         "n_per_class must be a count of at least 1, a share above 0 and up to 1.0, 'auto', or a "
         f"mapping from labels to those, not {quota!r}."
     )
@@ -84,7 +85,7 @@ def class_quotas(
     quotas = dict(n_per_class.items())
     counts = [_count(quotas.pop(label, 1.0), size) for label, size in zip(classes, sizes)]
     for label in quotas:
-        raise ValueError(
+        raise InputError(
             f"n_per_class names the class {label!r}, which is not in y; "
             f"the first classes are {classes[:10].tolist()}."
         )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels import Kernel, Rows
-from ..support.runtime import blocks, in_threads
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/sampling/03_patches.ipynb #21b7d25f

@@ -24,7 +24,7 @@ from smedoids_nb.sampling.judges import (
     swap_picks,
 )
 from .patches import Patch, Selection, chances, cut_class, find_rivals
-from ..support.runtime import blocks, in_threads, progress_bar
+from ..support.threads import blocks, in_threads, progress_bar
 from ..support.validation import Array, Matrix
 from ..support.vectors import padded
 

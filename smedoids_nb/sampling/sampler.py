@@ -21,7 +21,9 @@ from .labels import Quota, check_labels, class_quotas
 from .patches import Selection
 from .refinement import refine_picks
 from ..selection.estimator import Smedoids
-from ..support.runtime import blocks, in_threads, progress_bar
+from ..support.errors import InputError
+from ..support.storing import Stored
+from ..support.threads import blocks, in_threads, progress_bar
 from smedoids_nb.support.validation import (
     Array,
     Matrix,
@@ -89,7 +91,7 @@ def _nearest_picks(X: Matrix, kernel: Kernel, members: Array, picks: Array) -> A
     return nearest
 
 # %% ../../nbs/sampling/06_sampler.ipynb #7a3c9f94
-class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
+class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
     """Shrink a training set to a few rows of each class.
 
     Parameters
@@ -219,9 +221,9 @@ class SmedoidsSampler(OneToOneFeatureMixin, BaseEstimator):
     def _selector(self) -> Smedoids:
         """The `Smedoids` that every class starts from."""
         if not isinstance(self.refine, bool | np.bool_) and self.refine != "neighbors":
-            raise ValueError(f"refine must be True, False or 'neighbors', not {self.refine!r}.")
+            raise InputError(f"refine must be True, False or 'neighbors', not {self.refine!r}.")
         if self.kernel == "precomputed":
-            raise ValueError("The sampler needs rows, not kernel='precomputed'; pass a function.")
+            raise InputError("The sampler needs rows, not kernel='precomputed'; pass a function.")
         seed, rng = self.random_state, generator(self.random_state)
         settings = self.get_params(deep=False)
         del settings["n_per_class"], settings["refine"], settings["verbose"]

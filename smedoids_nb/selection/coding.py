@@ -17,11 +17,14 @@ from sklearn.utils import check_scalar
 from ..kernels import Kernel, Rows, fit_kernel, row_blocks
 from .lasso import lasso
 from .pursuit import code_type, pursue
-from ..support.runtime import in_threads, serial_blas
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import in_threads, serial_blas
 from ..support.validation import Array, Matrix, check_rows
 from ..support.vectors import pad, padded
 
 # %% ../../nbs/selection/04_coding.ipynb #5ffa203a
+@stored("rule")
 @dataclass(frozen=True)
 class Rule:
     """What a code may be: `sparsity` atoms, or within `l1_radius` if that is given."""
@@ -35,9 +38,10 @@ class Rule:
         if self.l1_radius is None:
             check_scalar(self.sparsity, "sparsity", Integral, min_val=1)
         elif not check_scalar(self.l1_radius, "l1_radius", Real) > 0:
-            raise ValueError(f"l1_radius must be positive or None, not {self.l1_radius}.")
+            raise InputError(f"l1_radius must be positive or None, not {self.l1_radius}.")
 
 # %% ../../nbs/selection/04_coding.ipynb #8dd57733
+@stored("dictionary")
 @dataclass(frozen=True)
 class Dictionary:
     """Atoms, with the kernel that compares them and the rule for their codes."""
@@ -122,7 +126,7 @@ def sparse_code(
     rule = Rule(sparsity, l1_radius, positive)
     X, atoms = check_rows(X, n_jobs=n_jobs), check_rows(atoms, "atoms", n_jobs)
     if X.shape[1] != atoms.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"X has {X.shape[1]} columns but atoms has {atoms.shape[1]}; give one atom a row."
         )
     kernel = fit_kernel("linear", atoms)

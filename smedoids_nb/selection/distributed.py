@@ -16,7 +16,8 @@ import numpy as np
 from .fitting import Settings, fit_sketch
 from .sketch import Sketch
 from .summary import Picks, Summary
-from ..support.runtime import blocks
+from ..support.errors import InputError, MissingExtraError
+from ..support.threads import blocks
 from smedoids_nb.support.validation import (
     Array,
     Matrix,
@@ -37,7 +38,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ImportError(
+        raise MissingExtraError(
             'Dask is not installed; run pip install ".[dask]" in your copy of smedoids-nb.'
         ) from None
     return Client(address, timeout=10)
@@ -45,7 +46,7 @@ def connect(address: str) -> Any:
 # %% ../../nbs/selection/15_distributed.ipynb #a16c96df
 def _partitions(X: Any) -> list[Any]:
     if X.ndim != 2:
-        raise ValueError(f"X must have rows and columns, but it has {X.ndim} dimensions.")
+        raise InputError(f"X must have rows and columns, but it has {X.ndim} dimensions.")
     return list(
         X.to_delayed() if hasattr(X, "columns") else X.rechunk({1: -1}).to_delayed().ravel()
     )
@@ -74,7 +75,7 @@ def _deal(X: Any, weights: Any, keep: Any) -> tuple[list[Any], list[Any], Array]
         if np.isnan(weights.shape).any():
             weights = weights.copy().compute_chunk_sizes()
         if weights.shape != (ends[-1],):
-            raise ValueError(f"sample_weight has shape {weights.shape}, but X has {ends[-1]} rows.")
+            raise InputError(f"sample_weight has shape {weights.shape}, but X has {ends[-1]} rows.")
     elif weights is not None:
         weights = check_weights(weights, ends[-1])
     shares = shares if weights is None else [weights[a:b] for a, b in spans]
@@ -88,7 +89,7 @@ def _sketch(settings: Settings, number: int, part: Any, weights: Any, keep: Any)
         if part.shape[0]:
             sketch.add(part, weights, keep)
     except ValueError as error:
-        raise ValueError(f"In partition {number}: {error}") from None
+        raise InputError(f"In partition {number}: {error}") from None
     return sketch
 
 

@@ -23,6 +23,9 @@ from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, warn_if_short
 from .sketch import Sketch
 from .summary import Summary
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.storing import Stored
 from smedoids_nb.support.validation import (
     Array,
     Matrix,
@@ -33,12 +36,14 @@ from smedoids_nb.support.validation import (
 )
 
 # %% ../../nbs/selection/13_estimator.ipynb #c59f325f
+@stored("fitted")
 @dataclass(frozen=True)
 class _Fitted:
     sketch: Sketch | None
     summary: Summary
 
 
+@stored("streaming")
 @dataclass(frozen=True)
 class _Streaming:
     sketch: Sketch
@@ -51,7 +56,7 @@ class _Streaming:
         return replace(summary, labels=summary.picks.labels(self.batch, self.settings.n_jobs))
 
 # %% ../../nbs/selection/13_estimator.ipynb #9aa0ac5b
-class Smedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Pick the real rows from which all the others can best be rebuilt.
 
     Parameters
@@ -195,7 +200,7 @@ class Smedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """
         settings = self._settings()
         if is_dask(X):
-            raise ValueError("partial_fit takes rows in memory; give a Dask collection to fit.")
+            raise InputError("partial_fit takes rows in memory; give a Dask collection to fit.")
         sketch, first = settings.new_sketch(), not self.__sklearn_is_fitted__()
         if len(np.shape(X)) == 2 and not np.shape(X)[0]:
             return self
@@ -233,7 +238,7 @@ class Smedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """
         models = list(models)
         if not models:
-            raise ValueError("merge needs at least one fitted model.")
+            raise InputError("merge needs at least one fitted model.")
         count = (
             sum(len(model.indices_) for model in models)
             if n_representatives is None
@@ -244,7 +249,7 @@ class Smedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         sketch, kept = settings.new_sketch(), []
         for model in models:
             if model.kernel != merged.kernel:
-                raise ValueError(
+                raise InputError(
                     f"Models with the kernels {merged.kernel!r} and {model.kernel!r} cannot be "
                     "merged; fit them all with the same one."
                 )
@@ -295,7 +300,7 @@ class Smedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def _sketch(self) -> Sketch:
         check_is_fitted(self)
         if self._fitted.sketch is None:
-            raise ValueError("A model fitted on a precomputed kernel cannot take more rows.")
+            raise InputError("A model fitted on a precomputed kernel cannot take more rows.")
         return self._fitted.sketch
 
     @property

@@ -23,7 +23,9 @@ from .sample import Sample
 from .search import choose_count, swap_search
 from .sketch import Pile, Sketch, as_given
 from .summary import Summary, summarise
-from ..support.runtime import in_threads, progress_bar, serial_blas, thread_count
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import in_threads, progress_bar, serial_blas, thread_count
 from smedoids_nb.support.validation import (
     Array,
     Matrix,
@@ -54,6 +56,7 @@ _DEMANDS: dict[str, tuple[Callable[[Any], Any], str]] = {
 }
 
 
+@stored("settings")
 @dataclass(frozen=True)
 class Settings:
     """The parameters of `Smedoids`, checked."""
@@ -75,7 +78,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, (holds, demand) in _DEMANDS.items():
             if not holds(getattr(self, name)):
-                raise ValueError(f"{name} must be {demand}, not {getattr(self, name)!r}.")
+                raise InputError(f"{name} must be {demand}, not {getattr(self, name)!r}.")
         check_kernel(self.kernel)
         thread_count(self.n_jobs)
         self.rule()
@@ -88,12 +91,12 @@ class Settings:
         """Refuse a count that is past the limit, or that leaves no room for the kept rows."""
         count = n_kept if self.n_representatives == "auto" else self.n_representatives
         if min(count, n_rows) > MAX_PICKS:
-            raise ValueError(
+            raise InputError(
                 f"{count:,} representatives is past the limit of {MAX_PICKS:,}; "
                 "ask for fewer, or split the rows into groups and pick from each."
             )
         if n_kept > count:
-            raise ValueError(
+            raise InputError(
                 f"{n_kept} rows are to be kept, but only {count} representatives were asked for; "
                 "kept rows count towards that number."
             )
@@ -101,7 +104,7 @@ class Settings:
     def new_sketch(self) -> Sketch:
         """An empty sketch, large enough that picks from it match picks from all the rows."""
         if self.kernel == "precomputed":
-            raise ValueError(
+            raise InputError(
                 'kernel="precomputed" needs all rows at once, so it cannot be streamed, merged or '
                 "spread over Dask; pass the rows and a kernel function."
             )
@@ -124,9 +127,9 @@ def _starting_rows(problem: Problem, init: Any) -> Array:
         return positions[problem.weights[positions] > 0]
     earlier = check_rows(init, "init")
     if isinstance(kernel, Precomputed):
-        raise ValueError('With kernel="precomputed", init must be a list of row positions.')
+        raise InputError('With kernel="precomputed", init must be a list of row positions.')
     if earlier.shape[1] != X.shape[1]:
-        raise ValueError(f"init has {earlier.shape[1]} columns, but X has {X.shape[1]}.")
+        raise InputError(f"init has {earlier.shape[1]} columns, but X has {X.shape[1]}.")
     targets = kernel.embed(earlier)
 
     def closest(block: slice) -> Array:

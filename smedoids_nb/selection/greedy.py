@@ -8,7 +8,7 @@ __all__ = ['greedy_order', 'count_from_curve']
 # %% ../../nbs/selection/05_greedy.ipynb #bb2ce2bd
 import numpy as np
 
-from ..support.runtime import in_place
+from ..support.compiling import in_place
 from ..support.validation import Array
 
 # %% ../../nbs/selection/05_greedy.ipynb #8ce35b26

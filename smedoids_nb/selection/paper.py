@@ -16,7 +16,8 @@ from ..kernels import Rows, spread_out
 from .greedy import greedy_order
 from .objective import Problem, Solution
 from .sample import Sample, race, two_nearest
-from ..support.runtime import blocks, in_threads
+from ..support.errors import InputError
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array
 
 # %% ../../nbs/selection/09_paper.ipynb #b7b6358e
@@ -94,7 +95,7 @@ def algorithm_1(
     """Minimise Eq. 4 by the paper's alternation, in at most `max_iter` rounds (20 by default)."""
     n, rounds = problem.X.shape[0], max_iter or 20
     if (n * min(problem.rule.sparsity, count)) ** 2 / count > 1e11:
-        raise ValueError(
+        raise InputError(
             f'solver="paper" would compare more than 1e11 pairs of rows a round on these {n} rows; '
             'use solver="swap", whose time is linear in the rows.'
         )

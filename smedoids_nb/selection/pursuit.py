@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..support.runtime import in_place, inlined
+from ..support.compiling import in_place, inlined
 from ..support.validation import Array
 from smedoids_nb.support.vectors import (
     LANES,

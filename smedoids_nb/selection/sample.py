@@ -16,7 +16,8 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from ..kernels import Kernel, Rows, row_blocks, spread_out
-from ..support.runtime import blocks, in_place, in_threads
+from ..support.compiling import in_place
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 from ..support.vectors import pad, two_lowest
 

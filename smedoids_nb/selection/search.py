@@ -30,7 +30,7 @@ from smedoids_nb.selection.swap import (
     price,
     try_swaps,
 )
-from ..support.runtime import blocks, in_threads
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array
 from ..support.vectors import LANES, padded
 

@@ -16,7 +16,9 @@ from scipy import sparse
 
 from ..kernels import KernelChoice, fit_kernel
 from .sample import centres_of, survey
-from ..support.runtime import serial_blas
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import serial_blas
 from smedoids_nb.support.validation import (
     Array,
     Matrix,
@@ -45,6 +47,7 @@ def _stack(tables: Sequence[Any]) -> Any:
     return np.concatenate(tables)
 
 
+@stored("pile")
 class Pile(NamedTuple):
     """Weighted rows, with their ascending positions in the stream."""
 
@@ -53,6 +56,7 @@ class Pile(NamedTuple):
     positions: Array
 
 # %% ../../nbs/selection/11_sketch.ipynb #c23c5ba1
+@stored("sketch")
 class Sketch:
     """Weighted rows that stand for a stream: all up to `capacity`, and at most twice that."""
 
@@ -133,7 +137,7 @@ class Sketch:
         if len(self.piles) > 1:
             self.piles = [join_piles(self.piles)]
         if not self.piles:
-            raise ValueError("No row with a positive weight has been seen yet.")
+            raise InputError("No row with a positive weight has been seen yet.")
         return self.piles[0]
 
     @property
@@ -160,13 +164,13 @@ def join_piles(piles: Sequence[Pile]) -> Pile:
 
 def _check_columns(earlier: Any, rows: Any) -> None:
     if earlier.shape[1] != rows.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"These rows have {rows.shape[1]} columns, but earlier ones had {earlier.shape[1]}; "
             "give every batch the same columns."
         )
     for old, new in zip(getattr(earlier, "columns", ()), getattr(rows, "columns", ())):
         if old != new:
-            raise ValueError(
+            raise InputError(
                 f"These rows have the column {new!r} where earlier ones had {old!r}; "
                 "give every batch the same columns in the same order."
             )

@@ -18,7 +18,9 @@ from ..kernels import Precomputed, Rows
 from .coding import Dictionary
 from .objective import Problem, Solution
 from .sample import two_nearest
-from ..support.runtime import in_threads
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/selection/10_summary.ipynb #4b3c4e8e
@@ -30,6 +32,7 @@ class Assignment(NamedTuple):
     errors: Array
 
 
+@stored("picks")
 @dataclass(frozen=True)
 class Picks:
     """The picks, ready to be compared with any rows."""
@@ -76,7 +79,7 @@ class Picks:
         kernel = self.dictionary.kernel
         if isinstance(kernel, Precomputed) and not (kernel.training or kernel.uniform):
             if X.shape[0] != X.shape[1] or not np.allclose(X.diagonal(), kernel.norms):
-                raise ValueError(
+                raise InputError(
                     "Scoring a new row needs its similarity to itself, which this precomputed "
                     "kernel does not give; scale the kernel to a diagonal of 1, or pass a function."
                 )
@@ -114,6 +117,7 @@ def _strangers(problem: Problem, distances: Array, count: int) -> Array:
     return farthest[~np.tril(problem.kernel.distances(rows, rows) == 0, -1).any(axis=1)][:count]
 
 # %% ../../nbs/selection/10_summary.ipynb #d3404375
+@stored("summary")
 @dataclass(frozen=True)
 class Summary:
     """All that a fitted model reports."""

@@ -20,7 +20,8 @@ from smedoids_nb.selection.pursuit import (
     tolerance,
 )
 from .sample import two_nearest
-from ..support.runtime import blocks, in_place, in_threads, inlined
+from ..support.compiling import in_place, inlined
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array
 from smedoids_nb.support.vectors import (
     LANES,

@@ -23,16 +23,17 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from .thumbnails import LENGTH, Thumbnails, write_thumbnail
-from ..support.runtime import in_threads, thread_count
+from ..support.errors import FileError, InputError, MissingFileError
+from ..support.threads import in_threads, thread_count
 
 # %% ../../nbs/summaries/03_decoding.ipynb #374dba6a
 @contextmanager
 def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
     """Open a local file, and yield its main video stream set to decode on all cores."""
     if not Path(path).exists():
-        raise FileNotFoundError(f"There is no file {path}; give the path of a local video.")
+        raise MissingFileError(f"There is no file {path}; give the path of a local video.")
     if not Path(path).is_file():
-        raise ValueError(f"{path} is not a file; give the path of one video.")
+        raise InputError(f"{path} is not a file; give the path of one video.")
     # Before version 19, PyAV must be told to bear with a title that is not UTF-8.
     lenient: dict[str, Any] = (
         {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -46,7 +47,7 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
                 **lenient,
             )
         except (av.FFmpegError, OSError) as error:
-            raise ValueError(
+            raise InputError(
                 f"{path} cannot be read as a video; check that it is one, and was saved whole."
             ) from error
         with container:
@@ -56,10 +57,10 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
                 if not stream.disposition & Disposition.attached_pic
             ]
             if not streams or container.format.name == "tty":
-                raise ValueError(f"{path} has no video stream; give a file with moving pictures.")
+                raise InputError(f"{path} has no video stream; give a file with moving pictures.")
             stream = next((s for s in streams if s.disposition & Disposition.default), streams[0])
             if stream.codec_context is None:
-                raise ValueError(f"PyAV cannot decode the video in {path}; convert it to H.264.")
+                raise InputError(f"PyAV cannot decode the video in {path}; convert it to H.264.")
             stream.codec_context.thread_type = "AUTO"
             yield stream
 
@@ -281,5 +282,5 @@ def fetch_frames(
             frames = _decode(stream.codec_context, _packets(stream, Log()), Log())
             found |= {t: f for t, f in zip(range(max(missing) + 1), frames) if t in missing}
     if len(found) < len(set(positions)):
-        raise OSError(f"{path} changed while it was being read; try again when it is complete.")
+        raise FileError(f"{path} changed while it was being read; try again when it is complete.")
     return [found[position] for position in positions]

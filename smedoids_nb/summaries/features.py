@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..support.runtime import compiled
+from ..support.compiling import compiled
 
 # %% ../../nbs/summaries/11_features.ipynb #fe068c21
 @compiled

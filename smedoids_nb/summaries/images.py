@@ -24,7 +24,8 @@ from .features import SIDE, describe
 from .output import Summary, check_count
 from .pictures import find_pictures, read_picture
 from .sheet import contact_sheet
-from ..support.runtime import blocks, in_threads, progress_bar
+from ..support.errors import InputError
+from ..support.threads import blocks, in_threads, progress_bar
 
 # %% ../../nbs/summaries/12_images.ipynb #f32c95d0
 @dataclass(eq=False, repr=False)
@@ -137,12 +138,12 @@ def _stack(rows: dict[int, NDArray[Any]], paths: list[Path]) -> NDArray[Any]:
     length = len(next(iter(rows.values())))
     for i, row in rows.items():
         if len(row) != length:
-            raise ValueError(
+            raise InputError(
                 f"{paths[i]} has {len(row)} features but the first picture has {length}; "
                 "give every picture the same number."
             )
         if row.dtype.kind not in "biuf" or not np.isfinite(row).all():
-            raise ValueError(f"The features of {paths[i]} are not all finite numbers; mend them.")
+            raise InputError(f"The features of {paths[i]} are not all finite numbers; mend them.")
     return np.stack(list(rows.values()))
 
 # %% ../../nbs/summaries/12_images.ipynb #995f51b8
@@ -231,10 +232,10 @@ def summarize_images(
     else:
         paths, where, name = [Path(path) for path in folder], "the list", ""
     if not paths:
-        raise ValueError(f"There are no pictures in {where}; give files such as JPEG or PNG.")
+        raise InputError(f"There are no pictures in {where}; give files such as JPEG or PNG.")
     matrix = None if features is None or callable(features) else np.asarray(features)
     if matrix is not None and (matrix.ndim != 2 or len(matrix) != len(paths)):
-        raise ValueError(
+        raise InputError(
             f"features has shape {matrix.shape} but there are {len(paths)} pictures in {where}; "
             "give one row for each, in the order of find_pictures."
         )
@@ -242,7 +243,7 @@ def summarize_images(
     rows, skipped = _read_all(paths, features if callable(features) else None, verbose)
     if not rows:
         path, reason = next(iter(skipped.items()))
-        raise ValueError(f"No picture in {where} can be read ({path}: {reason}); check the files.")
+        raise InputError(f"No picture in {where} can be read ({path}: {reason}); check the files.")
     _report_skipped(skipped)
     readable = np.array(list(rows))
     X = _stack(rows if matrix is None else {i: matrix[i] for i in rows}, paths)

@@ -25,8 +25,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .sheet import longest_side
+from ..support.errors import ExistingFileError, InputError, NotAFolderError
 from ..support.files import whole_file
-from ..support.runtime import in_threads
+from ..support.threads import in_threads
 
 # %% ../../nbs/summaries/08_output.ipynb #e5d1565e
 RECORD, SHEET, TABLE = ".smedoids.json", "contact_sheet.png", "summary.csv"
@@ -50,14 +51,14 @@ def own_files(folder: Path) -> set[Path]:
 def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path] = ()) -> set[Path]:
     """Return the files that a new summary may replace, or say why `names` cannot be written."""
     if not (nearest := next(path for path in [folder, *folder.parents] if path.exists())).is_dir():
-        raise NotADirectoryError(f"{nearest} is a file; name a folder for the summary.")
+        raise NotAFolderError(f"{nearest} is a file; name a folder for the summary.")
     earlier = own_files(folder)
     if earlier:
         read = {os.path.realpath(path) for path in inputs}
         earlier = {path for path in earlier if os.path.realpath(path) not in read}
     for name in names:
         if os.path.lexists(folder / name) and folder / name not in earlier:
-            raise FileExistsError(
+            raise ExistingFileError(
                 f"Saving would replace {folder / name}, which is an input, is your own or has been "
                 "edited; move it, or choose another folder."
             )
@@ -98,7 +99,7 @@ def check_count(count: object) -> None:
     """Refuse a count that is neither positive nor "auto", before any slow reading starts."""
     is_positive = isinstance(count, Integral) and not isinstance(count, bool) and int(count) > 0
     if not is_positive and count != "auto":
-        raise ValueError(f'The count must be a whole number from 1 up, or "auto", not {count!r}.')
+        raise InputError(f'The count must be a whole number from 1 up, or "auto", not {count!r}.')
 
 # %% ../../nbs/summaries/08_output.ipynb #8b1742ed
 @dataclass(eq=False, repr=False)

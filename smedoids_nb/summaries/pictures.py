@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from .output import RECORD, own_files
+from ..support.errors import MissingFileError, NotAFolderError
 
 # %% ../../nbs/summaries/10_pictures.ipynb #6fa41bef
 def _formats() -> list[str]:
@@ -51,9 +52,9 @@ def find_pictures(folder: str | os.PathLike[str]) -> list[Path]:
         it expects the rows of a matrix of features.
     """
     if not Path(folder).exists():
-        raise FileNotFoundError(f"There is no folder {folder}; give the path of a local folder.")
+        raise MissingFileError(f"There is no folder {folder}; give the path of a local folder.")
     if not Path(folder).is_dir():
-        raise NotADirectoryError(f"{folder} is a file; give the folder that holds the pictures.")
+        raise NotAFolderError(f"{folder} is a file; give the folder that holds the pictures.")
     formats = _formats()
     endings = {ending for ending, name in Image.registered_extensions().items() if name in formats}
     endings |= {".heic", ".heif", ".mpo"}
@@ -92,7 +93,7 @@ def _as_rgb(picture: Image.Image) -> Image.Image:
 def read_picture(path: Path, side: int | None = None) -> Image.Image:
     """Return a picture upright and in RGB; with `side`, reduced but with no side below that."""
     if not path.is_file():
-        raise FileNotFoundError(errno.ENOENT, "there is no such file", str(path))
+        raise MissingFileError(errno.ENOENT, "there is no such file", str(path))
     with Image.open(path, formats=_formats()) as picture:
         if side:
             picture.draft("RGB", (side, side))

@@ -14,7 +14,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
-from ..support.runtime import compiled
+from ..support.compiling import compiled
 
 # %% ../../nbs/summaries/02_thumbnails.ipynb #d008735d
 Plane = NDArray[Any]  # of 8 or 16 bits

@@ -36,7 +36,8 @@ from smedoids_nb.summaries.key_frames import (
 from .output import Summary, as_png, check_count
 from .sheet import clock, contact_sheet
 from .thumbnails import Thumbnails
-from ..support.runtime import progress_bar
+from ..support.errors import InputError
+from ..support.threads import progress_bar
 
 # %% ../../nbs/summaries/09_video.ipynb #b67f19f4
 @dataclass(eq=False, repr=False)
@@ -137,7 +138,7 @@ def _with_progress(stream: av.VideoStream, log: Log, verbose: bool) -> Iterator[
             bar.update(len(batch))
             yield batch
     if not log.sources:
-        raise ValueError(
+        raise InputError(
             f"No frame of {stream.container.name} can be decoded; check that it plays."
         )
 

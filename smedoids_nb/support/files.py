@@ -14,6 +14,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from smedoids_nb.support.errors import (
+    ForbiddenFileError,
+    InputError,
+    MissingFileError,
+    NotAFileError,
+)
+
 # %% ../../nbs/support/07_files.ipynb #564426e6
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -22,13 +29,13 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     """Return the file that `path` leads to, or say why it must not or cannot be written."""
     target = Path(path).resolve()
     if target.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give the name of a file to write.")
+        raise NotAFileError(f"{path} is a folder; give the name of a file to write.")
     if target.exists() and any(os.path.exists(one) and target.samefile(one) for one in inputs):
-        raise ValueError(f"{path} is also an input; choose another name for the output.")
+        raise InputError(f"{path} is also an input; choose another name for the output.")
     if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: its folder does not exist; create it first.")
+        raise MissingFileError(f"Cannot write {path}: its folder does not exist; create it first.")
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(path, os.W_OK)):
-        raise PermissionError(f"Cannot write {path}: permission denied; choose another place.")
+        raise ForbiddenFileError(f"Cannot write {path}: permission denied; choose another place.")
     return target
 
 # %% ../../nbs/support/07_files.ipynb #f93cdd88

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .runtime import blocks, in_threads
+from .errors import InputError
+from .threads import blocks, in_threads
 
 # %% ../../nbs/support/06_validation.ipynb #8c43a077
 Array: TypeAlias = NDArray[Any]
@@ -34,7 +35,7 @@ def check_finite(X: Matrix, name: str = "X", n_jobs: int | None = None, first_ro
             kind = "NaN" if np.isnan(cells[row, column]) else "infinity"
             if sparse.issparse(X):
                 row, column = np.searchsorted(X.indptr, row, side="right") - 1, X.indices[row]
-            raise ValueError(
+            raise InputError(
                 f"{name} contains {kind} in row {first_row + row}, column {column} "
                 "(counting from 0); fill it in or drop the row."
             )
@@ -51,14 +52,17 @@ def check_rows(X: Any, name: str = "X", n_jobs: int | None = None, first_row: in
                 try:
                     np.asarray(X[column].astype(float) if dtype.kind == "O" else "no", float)
                 except (TypeError, ValueError):
-                    raise ValueError(
+                    raise InputError(
                         f"Column {column!r} of {name} holds {dtype} values, not numbers; drop it, "
                         "or encode the table with smedoids_nb.TableEncoder."
                     ) from None
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"):
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+        try:
+            X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+        except ValueError as error:
+            raise InputError(str(error)) from None
     if X.dtype.kind not in "biuf":
         X = X.astype(np.float64)
     if sparse.issparse(X) and not X.has_canonical_format:
@@ -76,16 +80,16 @@ def check_weights(weights: ArrayLike | None, n_rows: int, allow_all_zero: bool =
     if values.ndim == 0:
         values = np.broadcast_to(values, n_rows)
     if values.shape != (n_rows,):
-        raise ValueError(
+        raise InputError(
             f"sample_weight has shape {values.shape}, but there are {n_rows} rows; "
             "give one weight a row."
         )
     for row in np.flatnonzero(~np.isfinite(values) | (values < 0))[:1]:
-        raise ValueError(
+        raise InputError(
             f"sample_weight is {values[row]} in row {row}; weights must be finite and not negative."
         )
     if not (allow_all_zero or values.any()):
-        raise ValueError("Every sample weight is zero; give at least one row a positive weight.")
+        raise InputError("Every sample weight is zero; give at least one row a positive weight.")
     return values
 
 # %% ../../nbs/support/06_validation.ipynb #70194a02
@@ -94,12 +98,12 @@ def check_positions(positions: ArrayLike | None, n_rows: int, name: str) -> Arra
     given: Any = sorted(positions) if isinstance(positions, set) else positions
     values = np.atleast_1d([] if given is None else given)
     if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
-        raise ValueError(
+        raise InputError(
             f"{name} must be a list of whole-number row positions, not {values.dtype} values of "
             f"shape {values.shape}; for a mask, pass numpy.flatnonzero(mask)."
         )
     for position in values[(values < 0) | (values >= n_rows)][:1]:
-        raise ValueError(f"{name} holds {position}, but positions run from 0 to {n_rows - 1}.")
+        raise InputError(f"{name} holds {position}, but positions run from 0 to {n_rows - 1}.")
     return values[np.sort(np.unique(values, return_index=True)[1])].astype(np.intp)
 
 # %% ../../nbs/support/06_validation.ipynb #5212fef3
@@ -108,7 +112,7 @@ def generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         random_state = int.from_bytes(random_state.bytes(8))
     if not (random_state is None or isinstance(random_state, Integral) and int(random_state) >= 0):
-        raise ValueError(
+        raise InputError(
             "random_state must be a whole number from 0, None or a NumPy generator, "
             f"not {random_state!r}."
         )

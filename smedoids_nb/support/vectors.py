@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from .runtime import inlined
+from .compiling import inlined
 from .validation import Array
 
 # %% ../../nbs/support/05_vectors.ipynb #9ebba94e

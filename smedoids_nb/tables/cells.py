@@ -21,6 +21,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..support.errors import InputError
+
 # %% ../../nbs/tables/01_cells.ipynb #8e3b001d
 Array: TypeAlias = NDArray[
     Any
@@ -139,7 +141,7 @@ def find_columns(names: Sequence[str], wanted: Iterable[object]) -> list[str]:
             return alike
         nearest = difflib.get_close_matches(item, names, 1, 0.5)
         hint = f"did you mean {nearest[0]!r}?" if nearest else f"there are {listing(names)}."
-        raise ValueError(f"No column is called {item.strip()!r}; {hint}")
+        raise InputError(f"No column is called {item.strip()!r}; {hint}")
 
     return list(dict.fromkeys(name for item in wanted for name in find(str(item))))
 

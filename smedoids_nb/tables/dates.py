@@ -13,6 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.errors import InputError
+from ..support.plain import stored
 from .cells import Array, Cells, as_text, matches, plain, without_gaps
 
 # %% ../../nbs/tables/03_dates.ipynb #b0ad5673
@@ -34,6 +36,7 @@ def _tidy(text: Cells) -> Cells:
     return pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"(:\d\d)[.,]\d+", r"\1")
 
 # %% ../../nbs/tables/03_dates.ipynb #6adb5b46
+@stored("date style")
 @dataclass(frozen=True)
 class DateStyle:
     """How a column writes its dates."""
@@ -101,7 +104,7 @@ def date_style(cells: Cells, name: str, day_first: bool | None = None) -> DateSt
     if len(best) > 1 and best[1].startswith("%m"):
         differ = np.abs(seconds[best[0]] - seconds[best[1]]) > 0
         if day_first is None and differ.any():
-            raise ValueError(
+            raise InputError(
                 f"In column {name!r}, {text.filter(differ)[0].as_py()} could have the day or the "
                 "month first; say which with --day-first or --month-first (day_first= in Python)."
             )

@@ -19,6 +19,7 @@ from itertools import islice
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from ..support.errors import InputError
 from .cells import listing
 
 # %% ../../nbs/tables/05_delimited.ipynb #6be213fb
@@ -33,7 +34,7 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
         if match is None or (
             match.encoding == "utf_8" and 5 * data[:999].count(0) > len(data[:999])
         ):
-            raise ValueError(
+            raise InputError(
                 f"{name} is binary, or text in an encoding other than Unicode and Windows-1252; "
                 "save it as CSV in UTF-8, or name the encoding with --encoding."
             )
@@ -44,7 +45,7 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), notes
     except (LookupError, UnicodeError) as error:
-        raise ValueError(f"Cannot read {name} as {encoding} ({error}); check --encoding.") from None
+        raise InputError(f"Cannot read {name} as {encoding} ({error}); check --encoding.") from None
 
 # %% ../../nbs/tables/05_delimited.ipynb #bc7c9abe
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def _candidates(text: str) -> list[str]:
 # %% ../../nbs/tables/05_delimited.ipynb #77601ede
 def ragged(name: str, line: int, cells: list[str], width: int) -> ValueError:
     """The error for a row that has the wrong number of cells."""
-    return ValueError(
+    return InputError(
         f"Line {line:,} of {name} ({listing(cells, 3)}) has {len(cells)} "
         f"cell{'s' * (len(cells) != 1)} where the table has {width}; mend that line, or "
         "see the options --separator, --skip and --footer."
@@ -189,7 +190,7 @@ def _check_quotes(data: bytes, end: int, body: pa.Table, name: str, skip: int) -
     last = body.columns[-1][-1].as_py() or ""
     if "\n" in last and not data[max(0, end - 2**16) : end].rstrip().endswith(b'"'):
         line = skip + data.count(b"\n", 0, end - len(last.encode())) + 1
-        raise ValueError(
+        raise InputError(
             f"A quotation mark near line {line:,} of {name} is never closed; close or remove it."
         )
 
@@ -202,7 +203,7 @@ def _check_commas(top: list[list[str]], name: str) -> None:
         and two
         and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:])
     ):
-        raise ValueError(
+        raise InputError(
             f"In {name}, {two[0]} could be one number or two; give --separator ';' for one "
             "column with decimal commas, or --separator , for two columns."
         )
@@ -224,7 +225,7 @@ def read_grid(
         return pa.table({}), {}
     width = max(reversed(widths), key=lambda width: (widths.count(width), width == widths[0] > 1))
     if width > MOST_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"{name} has {width:,} columns, over the limit of {MOST_COLUMNS:,}; save it as .npy."
         )
     if dialect.separator == "," and not separator:

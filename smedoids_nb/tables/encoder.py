@@ -18,7 +18,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from ..support.runtime import blocks, in_threads
+from ..support.errors import InputError
+from ..support.storing import Stored
+from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 from smedoids_nb.tables.cells import (
     GAP,
@@ -41,7 +43,7 @@ from .numbers import decimal_mark
 # %% ../../nbs/tables/09_encoder.ipynb #3a5977e1
 def _from_pandas(column: Any) -> Cells:
     if column.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported, as in column {column.name!r}; drop it.")
+        raise InputError(f"Complex data not supported, as in column {column.name!r}; drop it.")
     if str(column.dtype) == "category":  # labels, even if they are numbers or intervals
         levels = pa.array(list(map(str, column.cat.categories)), pa.string())
         codes = column.cat.codes.to_numpy()
@@ -153,7 +155,7 @@ def _stored(dense: Array) -> Matrix:
     )
 
 # %% ../../nbs/tables/09_encoder.ipynb #fb398435
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(Stored, TransformerMixin, BaseEstimator):
     """Turn a table of mixed columns into a matrix in which each column has an equal say.
 
     Numbers and dates are put on a common scale, even when they are written as text. Categories are
@@ -220,12 +222,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             The length of the whole table, if `X` is a random sample of it.
         """
         if self.scale not in ("auto", "each", "together"):
-            raise ValueError(f"scale must be 'auto', 'each' or 'together', not {self.scale!r}.")
+            raise InputError(f"scale must be 'auto', 'each' or 'together', not {self.scale!r}.")
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.', ',' or None, not {self.decimal!r}.")
+            raise InputError(f"decimal must be '.', ',' or None, not {self.decimal!r}.")
         cells = as_cells(X)
         if 0 in cells.shape:
-            raise ValueError(f"The table has shape {cells.shape}; it needs a row and a column.")
+            raise InputError(f"The table has shape {cells.shape}; it needs a row and a column.")
         self.n_features_in_ = X.shape[1] if hasattr(X, "columns") else cells.shape[1]
         if hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
@@ -246,7 +248,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.kinds_ |= {name: column.kind for name, column in self._columns.items()}
         self._learn(sample)
         if not self._n_dense and not self._labels:
-            raise ValueError(
+            raise InputError(
                 "No column can tell the rows apart "
                 f"({'; '.join(self.summary().splitlines())}); name the columns to use with "
                 "--columns (columns= in Python)."
@@ -353,10 +355,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             and hasattr(X, "columns")
         ):
             for name in set(self._of_kind(*USED)) - set(cells.column_names):
-                raise ValueError(f"The table lacks the column {name!r}, which it had in fit.")
+                raise InputError(f"The table lacks the column {name!r}, which it had in fit.")
             return cells
         if cells.shape[1] != len(self._names):
-            raise ValueError(
+            raise InputError(
                 f"X has {cells.shape[1]} features, but TableEncoder is expecting "
                 f"{len(self._names)} features as input."
             )

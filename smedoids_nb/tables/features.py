@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ..support.runtime import blocks
+from ..support.errors import InputError
+from ..support.plain import stored
+from ..support.threads import blocks
 from ..support.validation import Array, Matrix
 from .cells import GAP, Cells, as_text, holds, is_list, matches, plain
 
@@ -54,6 +56,7 @@ def find_blocks(names: Sequence[str], spread: Array) -> list[Array]:
     return found + block(alone, 50)
 
 # %% ../../nbs/tables/07_features.ipynb #724b330b
+@stored("numbers")
 class Numbers:
     """Scales the columns of a matrix that has NaN for gaps.
 
@@ -112,6 +115,7 @@ def as_lists(cells: Cells) -> Cells:
     return cells.cast(pa.large_list(pa.float64()), safe=False)
 
 
+@stored("vectors")
 class Vectors:
     """Scales a column of vectors of one length."""
 
@@ -132,13 +136,13 @@ class Vectors:
         try:
             lists = as_lists(cells)
         except pa.ArrowException as error:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} holds vectors, but not in every cell ({error}); "
                 "mend or empty that cell."
             ) from None
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
         for length in lengths[(lengths != self.width) & (lengths > 0)][:1]:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} holds vectors of {self.width} numbers and of {length}; "
                 "give them one length, or ignore the column."
             )
@@ -175,6 +179,7 @@ def labels_of(cells: Cells) -> tuple[Cells, Array]:
     return fold(as_text(distinct.dictionary).fill_null("")), distinct.indices.to_numpy()
 
 # %% ../../nbs/tables/07_features.ipynb #8135f778
+@stored("categories")
 class Categories:
     """One feature for each level of a column."""
 
@@ -219,6 +224,7 @@ def count_words(cells: Cells) -> tuple[Matrix, Matrix, Cells]:
     return in_cells, in_pieces, words
 
 # %% ../../nbs/tables/07_features.ipynb #53c42f09
+@stored("words")
 class Words:
     """TF-IDF over the commonest words of a column."""
 

@@ -14,6 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.errors import InputError
+from ..support.plain import stored
 from ..support.validation import Array
 from smedoids_nb.tables.cells import (
     GAP,
@@ -35,6 +37,7 @@ Kind: TypeAlias = Literal[
 ]
 
 
+@stored("column")
 @dataclass(frozen=True)
 class Column:
     """How a column is used. Numbers and dates have a `style`, and may have a `stray` cell."""
@@ -139,7 +142,7 @@ def _holds_vectors(name: str, cells: Cells) -> bool:
         few = without_gaps(few)
         number = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
         if matches(few, rf"\[\s*({number},?\s+)+\.\.\.,?(\s+{number},?)+\s*\]").any():
-            raise ValueError(
+            raise InputError(
                 f"The vectors in column {name!r} were cut short with '...' when they were saved; "
                 "save the table as Parquet, or ignore the column."
             )

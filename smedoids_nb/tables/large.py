@@ -15,8 +15,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from ..support.errors import InputError
 from ..support.files import PathLike
-from ..support.runtime import blocks
+from ..support.threads import blocks
 from .cells import Array, Table, unique_names
 from .reading import is_parquet, parquet_dataset, read_table, reading_as
 
@@ -62,7 +63,7 @@ def _array_pieces(path: Path) -> list["Piece"]:
         return []
     width = int(np.prod(shape[1:]))
     if path.stat().st_size < offset + shape[0] * width * dtype.itemsize:
-        raise ValueError(f"{path} is shorter than its header says; copy or save it again.")
+        raise InputError(f"{path} is shorter than its header says; copy or save it again.")
     parts = blocks(shape[0], _rows_in(PIECE_BYTES, width * max(4, dtype.itemsize)))
     return [_ArrayPiece(path.absolute(), part.start, part.stop) for part in parts]
 

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.errors import InputError
 from .cells import GAP, Array, Cells, holds, listing, matches, plain
 from .numbers import number_style
 
@@ -146,7 +147,7 @@ def _header_above_data(rows: dict[int, Row], habits: _Habits, known: bool) -> in
         elif known or verdict == "names":
             return place
         elif verdict == "unsure":
-            raise ValueError(
+            raise InputError(
                 f"The row {listing(_filled(row), 5)} could be column names or data; "
                 "say which with --header or --no-header."
             )

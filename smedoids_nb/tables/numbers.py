@@ -13,6 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.errors import InputError
+from ..support.plain import stored
 from smedoids_nb.tables.cells import (
     Array,
     Cells,
@@ -63,6 +65,7 @@ def _tidy(text: Cells) -> Cells:
     return text
 
 # %% ../../nbs/tables/02_numbers.ipynb #b939c412
+@stored("number style")
 @dataclass(frozen=True)
 class NumberStyle:
     """How a column writes its numbers."""
@@ -124,7 +127,7 @@ def _undecided_mark(text: Cells, name: str) -> str:
     doubted = "." if matches(whole, r"[-+]?\d{3}").any() else ","
     doubtful = text.filter(matches(text, rf"[-+]?[1-9]\d{{0,2}}[{doubted}]\d{{3}}"))
     if len(whole) and len(doubtful) and not matches(whole, r"[-+]?\d{4,}").any():
-        raise ValueError(
+        raise InputError(
             f"In column {name!r}, the {doubted!r} in {doubtful[0].as_py()} could mark decimals or "
             "thousands; name the decimal mark with --decimal (decimal= in Python)."
         )

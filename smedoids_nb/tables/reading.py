@@ -24,6 +24,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from ..support.errors import InputError
 from ..support.files import PathLike
 from smedoids_nb.tables.cells import (
     Cells,
@@ -57,7 +58,7 @@ class _Options:
 
 def _check_size(size: int, name: str, most: int) -> None:
     if size > most:
-        raise ValueError(
+        raise InputError(
             f"{name} holds more than {most / 1e9:g} GB, the limit for its format; save it as "
             "Parquet or .npy, which are read in blocks."
         )
@@ -72,7 +73,7 @@ def reading_as(kind: str, name: PathLike) -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")[:150]
-        raise ValueError(
+        raise InputError(
             f"Cannot read {name} as {kind} ({reason}); check that it is whole and has the right "
             "extension."
         ) from None
@@ -101,7 +102,7 @@ def _read_text(path: Path, name: str, options: _Options) -> tuple[bytes, list[st
         try:
             data = _read_stream(pa.CompressedInputStream(pa.BufferReader(data), codec), name)
         except OSError as error:
-            raise ValueError(
+            raise InputError(
                 f"{name} is not a whole compressed file ({error}); copy it again."
             ) from None
     return to_utf8(data, name, options.encoding)
@@ -135,12 +136,12 @@ def _choose(
 ) -> tuple[str, list[str]]:
     """The sheet or variable to read, and a note if there was a choice."""
     if not sizes:
-        raise ValueError(f"{name} holds no {what}; save the data in it and try again.")
+        raise InputError(f"{name} holds no {what}; save the data in it and try again.")
     if wanted is not None:
         try:
             return find_columns(list(sizes), [wanted])[0], []
         except ValueError as error:
-            raise ValueError(str(error).replace("No column", f"No {what} of {name}")) from None
+            raise InputError(str(error).replace("No column", f"No {what} of {name}")) from None
     chosen = next(key for key, size in sizes.items() if 2 * size >= max(sizes.values()))
     others = [key for key, size in sizes.items() if size and key != chosen]
     note = f"Read the {what} {chosen}, not {listing(others)} (--sheet overrules)."
@@ -204,7 +205,7 @@ def _records(data: bytes, name: str) -> Iterator[dict[str, Any]]:
             if not all(isinstance(record, dict) for record in records):
                 raise json.JSONDecodeError("Expecting an object", "", 0)
         except (json.JSONDecodeError, RecursionError) as error:
-            raise ValueError(
+            raise InputError(
                 f"Line {line + getattr(error, 'lineno', 1):,} of {name} is not a JSON record "
                 f"({getattr(error, 'msg', 'nested too deeply')}); write one {{...}} a line."
             ) from None
@@ -229,7 +230,7 @@ def _read_json(path: Path, name: str, options: _Options) -> Table:
             columns[key].append(column_of([record.get(key) for record in batch]))
         n_rows += len(batch)
         if len(columns) > 100_000:
-            raise ValueError(f"{name} has over 100,000 distinct keys; keep only those that matter.")
+            raise InputError(f"{name} has over 100,000 distinct keys; keep only those that matter.")
     cells = pa.table([_joined(chunks) for chunks in columns.values()], unique_names(columns))
     return Table(name, cells, list(columns), notes)
 
@@ -258,7 +259,7 @@ def parquet_dataset(path: Path) -> Any:
 
     files = [str(file.absolute()) for file in source_files(path)]
     if not files:
-        raise ValueError(f"The folder {path} holds no .parquet files; name a file instead.")
+        raise InputError(f"The folder {path} holds no .parquet files; name a file instead.")
     where = {"partitioning": "hive", "partition_base_dir": str(path.absolute())}
     where = where if path.is_dir() else {}
     with reading_as("Parquet", path):
@@ -289,7 +290,7 @@ def matrix_table(matrix: Any, name: str) -> Table:
         matrix = np.atleast_1d(matrix)
         matrix = matrix.reshape(len(matrix), int(np.prod(matrix.shape[1:])))
     if matrix.dtype.kind not in "biuf":
-        raise ValueError(f"{name} holds {matrix.dtype} values; save it as real numbers or as CSV.")
+        raise InputError(f"{name} holds {matrix.dtype} values; save it as real numbers or as CSV.")
     return Table(name, matrix)
 
 
@@ -313,7 +314,7 @@ def _load_matlab(path: Path, name: str) -> dict[str, Any]:
     with reading_as("a MATLAB file", name), path.open("rb") as file:
         if matlab.matfile_version(file)[0] < 2:
             return {key: value for key, value in loadmat(file).items() if key[:2] != "__"}
-    raise ValueError(f"{name} is in MATLAB's HDF5 format; save it again with save(..., '-v7').")
+    raise InputError(f"{name} is in MATLAB's HDF5 format; save it again with save(..., '-v7').")
 
 # %% ../../nbs/tables/06_reading.ipynb #4d50fe11
 def _matrices(value: Any) -> list[Any]:
@@ -349,9 +350,9 @@ def _read_arrays(path: Path, name: str, options: _Options, views: bool) -> list[
 def check_filled(table: Table) -> Table:
     """Return `table`, if it has rows and columns."""
     if table.header and any(table.header) and not len(table):
-        raise ValueError(f"{table.name} has a header but no rows of data; check how it was saved.")
+        raise InputError(f"{table.name} has a header but no rows of data; check how it was saved.")
     if 0 in table.cells.shape:
-        raise ValueError(f"{table.name} is empty; check how it was saved.")
+        raise InputError(f"{table.name} is empty; check how it was saved.")
     return table
 
 
@@ -359,10 +360,10 @@ def _read(file: PathLike, options: _Options, views: bool) -> list[Table]:
     path = Path(file)
     name = "standard input" if str(path) == "-" else os.fspath(file)
     if str(path) != "-" and not path.stat().st_size and path.is_file():
-        raise ValueError(f"{name} is empty; check how it was saved.")
+        raise InputError(f"{name} is empty; check how it was saved.")
     kind = path.suffix.lower()
     if kind in (".pkl", ".pickle", ".joblib", ".pt"):
-        raise ValueError(f"{name} is a pickle, which could run code; save it as Parquet or .npy.")
+        raise InputError(f"{name} is a pickle, which could run code; save it as Parquet or .npy.")
     if is_parquet(path):
         tables = [_read_parquet(path, name, options)]
     elif kind in (".npy", ".npz", ".mat"):
@@ -407,7 +408,7 @@ def read_table(file: PathLike, **options: Any) -> Table:
     """
     table, *others = _read(file, _Options(**options), views=False)
     if others:
-        raise ValueError(
+        raise InputError(
             f"{file} holds {len(others) + 1} views, not one table; use smedoids cluster, or save "
             "one view on its own."
         )

@@ -26,8 +26,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ..support import files
+from ..support.errors import InputError
 from ..support.files import PathLike
-from ..support.runtime import blocks
+from ..support.threads import blocks
 from smedoids_nb.tables.cells import (
     GAP,
     Cells,
@@ -48,7 +49,7 @@ def _format(path: PathLike) -> str:
     suffixes = Path(os.fspath(path).lower()).suffixes
     extension = "".join(suffixes[-2:] if suffixes[-1:] == [".gz"] else suffixes[-1:])
     if extension not in _FORMATS:
-        raise ValueError(
+        raise InputError(
             f"Cannot write {extension} files; end {path} in .csv, .tsv, .xlsx or .parquet."
         )
     return _FORMATS[extension]
@@ -65,7 +66,7 @@ def check_output(path: PathLike | None, inputs: Iterable[PathLike] = (), n_rows:
         return
     files.check_output(path, inputs)
     if _format(path) == "xlsx" and n_rows >= 2**20:
-        raise ValueError(f"A sheet holds 1,048,575 rows, not {n_rows:,}; write .csv or .parquet.")
+        raise InputError(f"A sheet holds 1,048,575 rows, not {n_rows:,}; write .csv or .parquet.")
 
 # %% ../../nbs/tables/10_writing.ipynb #0e2ea1a7
 Sink: TypeAlias = Callable[[pa.Table], None]
@@ -145,7 +146,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
         sheet.write_datetime(row, column, value, formats[type(value)])
     elif text := spell(value):
         if len(text) > 32_767:
-            raise ValueError(
+            raise InputError(
                 f"A cell of {len(text):,} characters is too long for a workbook; "
                 "write .csv or .parquet."
             )
@@ -159,7 +160,7 @@ def _excel_sink(path: Path, header: list[str], untyped: set[str], stack: ExitSta
     from xlsxwriter import Workbook
 
     if len(header) > 16_384:
-        raise ValueError(
+        raise InputError(
             f"A sheet holds 16,384 columns, not {len(header):,}; write .csv or .parquet."
         )
     book = Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True})

@@ -15,10 +15,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state, check_scalar
 
+from ...support.storing import Stored
 from ...support.validation import Array, Matrix, check_rows
 
 # %% ../../../nbs/selection/baselines/01_random.ipynb #3bbd521c
-class Baseline(BaseEstimator, ABC):
+class Baseline(Stored, BaseEstimator, ABC):
     """A selector that sets `indices_` to distinct positions in X."""
 
     n_representatives: int

@@ -14,6 +14,7 @@ from sklearn.utils.extmath import row_norms
 
 from ...kernels import dense, fit_kernel
 from .random import Baseline
+from ...support.errors import InputError
 from ...support.validation import Array, Matrix
 
 # %% ../../../nbs/selection/baselines/03_smrs.ipynb #f863cfaf
@@ -96,7 +97,7 @@ class SMRS(Baseline):
         check_scalar(self.alpha, "alpha", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         if X.shape[0] > MOST_ROWS:
-            raise ValueError(
+            raise InputError(
                 f"SMRS takes at most {MOST_ROWS:,} rows, not {X.shape[0]:,}; use Smedoids instead."
             )
         kernel = fit_kernel("rbf", X)  # only to centre and scale the rows safely
