@@ -15,10 +15,9 @@ from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
 from .rounding import unit_rows
-from ..kernels import dense
 from ..support.plain import stored
 from ..support.threads import blocks
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, dense
 
 # %% ../../nbs/clustering/07_metrics.ipynb #456e1a8e
 @stored("measurements")

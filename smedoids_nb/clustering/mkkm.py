@@ -20,11 +20,11 @@ from .relaxation import Product, leading_subspace, random_subspace
 from .rounding import averaging, by_size, lloyd, round_to_labels, unit_rows
 from .solver import Problem, solve
 from .views import Distinct, Views, check_views
-from ..kernels import Custom, KernelChoice, dense, fit_kernel
+from ..kernels import Custom, KernelChoice, fit_kernel
 from ..support.errors import InputError
 from ..support.storing import Stored
 from ..support.threads import blocks
-from ..support.validation import Array, Matrix, generator
+from ..support.validation import Array, Matrix, dense, generator
 
 # %% ../../nbs/clustering/05_mkkm.ipynb #3ea475ee
 class Clusterer(Stored, ClusterMixin, BaseEstimator):

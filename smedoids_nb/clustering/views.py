@@ -15,11 +15,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from ..kernels import dense
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.threads import blocks
-from ..support.validation import Array, Matrix, check_rows
+from ..support.validation import Array, Matrix, check_rows, dense
 
 # %% ../../nbs/clustering/04_views.ipynb #a01d000c
 def _is_matrix(item: Any) -> bool:

@@ -23,8 +23,7 @@ from ..clustering.metrics import is_counts
 from ..clustering.mkklv import cluster_bank
 from ..clustering.relaxation import Product, leading_subspace, random_subspace
 from ..clustering.views import Distinct, check_views
-from ..kernels import dense
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, dense
 
 # %% ../../nbs/dev/03_clustering.ipynb #e4413ec5
 def scores(truth: Array, labels: Array) -> dict[str, float]:

@@ -13,11 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from ..clustering.rounding import averaging, k_means, unit_rows
-from ..kernels import dense
 from ..support.compiling import in_place, inlined
 from ..support.plain import stored
 from ..support.threads import blocks, in_threads
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, dense
 
 # %% ../../nbs/neighbours/02_search.ipynb #ef39739f
 @inlined

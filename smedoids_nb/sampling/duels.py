@@ -10,7 +10,7 @@ import numpy as np
 
 from ..support.compiling import in_place, inlined
 from ..support.validation import Array
-from ..support.vectors import LANES, filled, load, pad, padded, store
+from ..support.vectors import VECTOR_WIDTH, filled, load, pad, padded, store
 
 # %% ../../nbs/sampling/01_duels.ipynb #50abc22c
 RIDGE = 0.05
@@ -20,12 +20,12 @@ RIDGE = 0.05
 def _pivot(tableau: Array, size: int, k: int) -> None:
     """Exchange line and column `k` of a tableau whose values are in line `size`."""
     scale = np.float32(1) / tableau[k, k]
-    for column in range(0, size, LANES):
+    for column in range(0, size, VECTOR_WIDTH):
         store(tableau, k, column, load(tableau, k, column) * scale)
     for line in range(size + 1):
         if line != k:
             factor = tableau[line, k]
-            for column in range(0, size, LANES):
+            for column in range(0, size, VECTOR_WIDTH):
                 less = load(tableau, k, column) * factor
                 store(tableau, line, column, load(tableau, line, column) - less)
             tableau[line, k] = -factor * scale
@@ -61,20 +61,20 @@ def _mix(
     out: Array, line: int, base: Array, source: Array, lines: Array, factors: Array, span: Array
 ) -> None:
     """Within `span`, set `out[line]` to `base[line] + factors @ source[lines]`."""
-    rest = span[1] - (span[1] - span[0]) % (4 * LANES)
-    for at in range(span[0], rest, 4 * LANES):  # four sums at once keep the processor busy
-        a, b = load(base, line, at), load(base, line, at + LANES)
-        c, d = load(base, line, at + 2 * LANES), load(base, line, at + 3 * LANES)
+    rest = span[1] - (span[1] - span[0]) % (4 * VECTOR_WIDTH)
+    for at in range(span[0], rest, 4 * VECTOR_WIDTH):  # four sums at once keep the processor busy
+        a, b = load(base, line, at), load(base, line, at + VECTOR_WIDTH)
+        c, d = load(base, line, at + 2 * VECTOR_WIDTH), load(base, line, at + 3 * VECTOR_WIDTH)
         for i in range(len(lines)):
             a += load(source, lines[i], at) * factors[i]
-            b += load(source, lines[i], at + LANES) * factors[i]
-            c += load(source, lines[i], at + 2 * LANES) * factors[i]
-            d += load(source, lines[i], at + 3 * LANES) * factors[i]
+            b += load(source, lines[i], at + VECTOR_WIDTH) * factors[i]
+            c += load(source, lines[i], at + 2 * VECTOR_WIDTH) * factors[i]
+            d += load(source, lines[i], at + 3 * VECTOR_WIDTH) * factors[i]
         store(out, line, at, a)
-        store(out, line, at + LANES, b)
-        store(out, line, at + 2 * LANES, c)
-        store(out, line, at + 3 * LANES, d)
-    for at in range(rest, span[1], LANES):
+        store(out, line, at + VECTOR_WIDTH, b)
+        store(out, line, at + 2 * VECTOR_WIDTH, c)
+        store(out, line, at + 3 * VECTOR_WIDTH, d)
+    for at in range(rest, span[1], VECTOR_WIDTH):
         a = load(base, line, at)
         for i in range(len(lines)):
             a += load(source, lines[i], at) * factors[i]
@@ -101,7 +101,7 @@ def _settle_square(
     size = len(members)
     for i in range(size + 1):
         line = members[i] if i < size else len(table) - 1
-        store(small, i, (size - 1) // LANES * LANES, filled(small, 0))
+        store(small, i, (size - 1) // VECTOR_WIDTH * VECTOR_WIDTH, filled(small, 0))
         for k in range(size):
             small[i, k] = table[line, start + members[k]]
         flipped[i] = False
@@ -179,7 +179,7 @@ class Duels:
     """The SVMs of one class against its rivals, solved for the first `n_picks` candidates.
 
     `table` holds the signed kernel, has one spare line for the values, and is overwritten.
-    `bounds` are multiples of `LANES`, and `rival_sizes` count each rival's picks.
+    `bounds` are multiples of `VECTOR_WIDTH`, and `rival_sizes` count each rival's picks.
     """
 
     def __init__(

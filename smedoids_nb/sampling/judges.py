@@ -15,7 +15,16 @@ import numpy as np
 from .duels import Duels
 from ..support.compiling import in_place, inlined
 from ..support.validation import Array
-from ..support.vectors import LANES, filled, load, maximum, minimum, padded, store, total
+from smedoids_nb.support.vectors import (
+    VECTOR_WIDTH,
+    filled,
+    load,
+    maximum,
+    minimum,
+    padded,
+    store,
+    total,
+)
 
 # %% ../../nbs/sampling/02_judges.ipynb #784fc37e
 @inlined
@@ -26,12 +35,12 @@ def _penalty(margins: Any, reach: Any) -> Any:
 
 @in_place
 def _penalties(margins: Array, reach: float, out: Array) -> None:
-    for column in range(0, margins.shape[1], LANES):
+    for column in range(0, margins.shape[1], VECTOR_WIDTH):
         store(out, 0, column, _penalty(load(margins, 0, column), filled(margins, reach)))
 
 
 def penalties(margins: Array, reach: float) -> Array:
-    """φ of the float32 `margins`, whose number is a multiple of `LANES`."""
+    """φ of the float32 `margins`, whose number is a multiple of `VECTOR_WIDTH`."""
     out = np.empty_like(margins)
     _penalties(margins[None], reach, out[None])
     return out
@@ -86,7 +95,7 @@ def _margin_prices(
             joins = max(0.0, -slack / (table[q, at_q] - table[q, at_p] * link))
             leaves = (table[values, at_p] + joins * table[q, at_p]) * inverse
             price = filled(table, 0)
-            for i in range(spans[duel, 0], spans[duel, 1], LANES):
+            for i in range(spans[duel, 0], spans[duel, 1], VECTOR_WIDTH):
                 margins = load(table, values, i) + load(table, q, i) * joins
                 margins -= load(table, p, i) * leaves
                 price += load(weights, 0, i) * _penalty(margins, reaches)
@@ -151,14 +160,14 @@ def _neighbor_prices(
         if prices[q] < np.inf:
             price = filled(distances, 0)
             for duel in range(len(spans)):
-                for i in range(spans[duel, 0], spans[duel, 1], LANES):
+                for i in range(spans[duel, 0], spans[duel, 1], VECTOR_WIDTH):
                     price += _neighbor_losses(distances, q, state, i, reach)
             prices[q] += total(price)
 
 
 @in_place
 def _neighbor_trial(distances: Array, q: int, state: Array, reach: float, out: Array) -> None:
-    for i in range(0, distances.shape[1], LANES):
+    for i in range(0, distances.shape[1], VECTOR_WIDTH):
         store(out, 0, i, _neighbor_losses(distances, q, state, i, reach))
 
 # %% ../../nbs/sampling/02_judges.ipynb #4cf2a365

@@ -13,7 +13,7 @@ import numpy as np
 from ..support.compiling import in_place, inlined
 from ..support.validation import Array
 from smedoids_nb.support.vectors import (
-    LANES,
+    VECTOR_WIDTH,
     filled,
     first_lowest,
     load,
@@ -40,7 +40,7 @@ _PRODUCT, _SLOPE, _BARRED = range(3)
 
 @inlined
 def _combine(weights: Array, row: int, table: Array, rows: Array, size: int, j: int) -> Any:
-    """Lanes `j` of the sum over k < size of weights[row, k] * table[rows[k]]."""
+    """Vector `j` of the sum over k < size of weights[row, k] * table[rows[k]]."""
     even = odd = filled(table, 0)
     for k in range(0, size, 2):
         even += weights[row, k] * load(table, rows[k], j)
@@ -52,9 +52,9 @@ def _combine(weights: Array, row: int, table: Array, rows: Array, size: int, j: 
 def _rank_one(path: _Path, size: int, scale: float) -> None:
     """Add scale * v vᵀ to the inverse, where v is the border, and keep the direction in step."""
     slots, along = path.slots, filled(path.slots, 0)
-    for j in range(0, size, LANES):
+    for j in range(0, size, VECTOR_WIDTH):
         along += load(slots, _BORDER, j) * load(slots, _SIGN, j)
-    for j in range(0, size, LANES):
+    for j in range(0, size, VECTOR_WIDTH):
         v = load(slots, _BORDER, j) * scale
         store(slots, _DIRECTION, j, load(slots, _DIRECTION, j) + v * total(along))
         for k in range(size):
@@ -68,7 +68,7 @@ def _join(path: _Path, size: int, gram: Array, q: int, order: Array) -> int:
     path.atoms[_BARRED, q] = np.inf
     for k in range(size):
         slots[_SHARED, k] = gram[q, path.atom[k]]
-    for j in range(0, size + 1, LANES):
+    for j in range(0, size + 1, VECTOR_WIDTH):
         w = _combine(slots, _SHARED, path.inverse, order, size, j)
         store(slots, _BORDER, j, w)
         explained += w * load(slots, _SHARED, j)
@@ -85,7 +85,7 @@ def _join(path: _Path, size: int, gram: Array, q: int, order: Array) -> int:
 def _leave(path: _Path, size: int, slot: int) -> int:
     """Remove the atom in `slot`, and return the support's size."""
     slots, inverse, last = path.slots, path.inverse, size - 1
-    for j in range(0, size, LANES):
+    for j in range(0, size, VECTOR_WIDTH):
         store(slots, _BORDER, j, load(inverse, slot, j))
     _rank_one(path, size, -1 / inverse[slot, slot])
     for k in range(size):
@@ -95,7 +95,7 @@ def _leave(path: _Path, size: int, slot: int) -> int:
     for row in range(len(slots)):
         slots[row, slot], slots[row, last] = slots[row, last], 0
     path.atom[slot] = path.atom[last]
-    for j in range(0, path.atoms.shape[1], LANES):
+    for j in range(0, path.atoms.shape[1], VECTOR_WIDTH):
         store(path.atoms, _BARRED, j, filled(inverse, 0))
     for k in range(last):
         path.atoms[_BARRED, path.atom[k]] = np.inf
@@ -111,7 +111,7 @@ def _meeting(gap: Any, closing: Any) -> Any:
 def _next_to_join(path: _Path, size: int, gram: Array, level: float, positive: bool) -> Any:
     """Work out the slopes; return the step at which an atom joins, and the atom."""
     best, columns = filled(gram, np.inf), ramp(gram)
-    for j in range(0, gram.shape[1], LANES):
+    for j in range(0, gram.shape[1], VECTOR_WIDTH):
         slope = _combine(path.slots, _DIRECTION, gram, path.atom, size, j)
         store(path.atoms, _SLOPE, j, slope)
         product = load(path.atoms, _PRODUCT, j)
@@ -128,7 +128,7 @@ def _next_to_join(path: _Path, size: int, gram: Array, level: float, positive: b
 def _next_to_leave(slots: Array, size: int) -> tuple[float, int, float]:
     """The step at which a coefficient reaches zero, its slot, and how fast ‖a‖₁ grows."""
     best, columns, growth = filled(slots, np.inf), ramp(slots), filled(slots, 0)
-    for j in range(0, size, LANES):
+    for j in range(0, size, VECTOR_WIDTH):
         sign = load(slots, _SIGN, j)
         outward = load(slots, _DIRECTION, j) * sign
         step = where_less(
@@ -153,9 +153,9 @@ def _follow(path: _Path, gram: Array, radius: float, positive: bool, order: Arra
         leaving, slot, growth = _next_to_leave(slots, size)
         end = min(level, radius / growth) if growth > 0 else level
         step = min(joining, leaving, end)
-        for j in range(0, size, LANES):
+        for j in range(0, size, VECTOR_WIDTH):
             store(slots, _COEF, j, load(slots, _COEF, j) + step * load(slots, _DIRECTION, j))
-        for j in range(0, gram.shape[1], LANES):
+        for j in range(0, gram.shape[1], VECTOR_WIDTH):
             store(atoms, _PRODUCT, j, load(atoms, _PRODUCT, j) - step * load(atoms, _SLOPE, j))
         level, radius = level - step, radius - step * growth
         if step == end or level <= floor:
@@ -170,14 +170,14 @@ def _follow_rows(
 ) -> None:
     zero = filled(table, 0)
     for i in range(len(table)):
-        for j in range(0, gram.shape[1], LANES):
+        for j in range(0, gram.shape[1], VECTOR_WIDTH):
             store(path.atoms, _PRODUCT, j, load(table, i, j))
             store(path.atoms, _BARRED, j, where_less(ramp(table) + j, len(gram), zero, np.inf))
         size = _follow(path, gram, radius, positive, order)
         for k in range(size):
             if path.slots[_COEF, k] * path.slots[_SIGN, k] > 0:
                 out[i, path.atom[k]] = path.slots[_COEF, k]
-        for j in range(0, size + 1, LANES):
+        for j in range(0, size + 1, VECTOR_WIDTH):
             for k in range(size):
                 store(path.inverse, k, j, zero)
             for row in range(len(path.slots)):

@@ -15,7 +15,7 @@ import numpy as np
 from ..support.compiling import in_place, inlined
 from ..support.validation import Array
 from smedoids_nb.support.vectors import (
-    LANES,
+    VECTOR_WIDTH,
     filled,
     first_lowest,
     load,
@@ -131,7 +131,7 @@ def gain(rho: Any, d: Any, least: Any, positive: bool) -> Any:
 @inlined
 def _best_atom(outlook: Outlook, r: int, positive: bool) -> tuple[float, int]:
     best, columns = filled(outlook.d, 0), ramp(outlook.d)
-    for j in range(0, outlook.d.shape[1], LANES):
+    for j in range(0, outlook.d.shape[1], VECTOR_WIDTH):
         rho, d = load(outlook.rho, r, j), load(outlook.d, r, j)
         change = 0 - gain(rho, d, load(outlook.limits, 1, j), positive)
         columns = where_less(change, best, ramp(outlook.d) + j, columns)
@@ -144,7 +144,7 @@ def _update(outlook: Outlook, r: int, code: Code, slot: int, sign: int, gram: Ar
     """Account for the atom in `slot`, which has just come (sign 1) or is about to go (sign -1)."""
     scale = gram.dtype.type(sign) / code.inverse[slot, slot]
     step = code.coef[slot] * scale
-    for j in range(0, gram.shape[1], LANES):
+    for j in range(0, gram.shape[1], VECTOR_WIDTH):
         along = filled(gram, 0)
         for k in range(code["size"]):
             along += code.inverse[slot, k] * load(gram, code.atom[k], j)
@@ -192,7 +192,7 @@ def pursue_rows(
         some = rows[start : start + len(outlook.choice)]
         for r in range(len(some)):
             outlook.choice[r], codes[start + r].error = 0, codes[start + r].own
-            for j in range(0, gram.shape[1], LANES):
+            for j in range(0, gram.shape[1], VECTOR_WIDTH):
                 store(outlook.rho, r, j, load(table, some[r], j))
                 store(outlook.d, r, j, load(outlook.limits, 0, j))
         for _ in range(4 * rule[0]):

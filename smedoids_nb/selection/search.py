@@ -32,7 +32,7 @@ from smedoids_nb.selection.swap import (
 )
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array
-from ..support.vectors import LANES, padded
+from ..support.vectors import VECTOR_WIDTH, padded
 
 # %% ../../nbs/selection/08_search.ipynb #362c3d5e
 class Plan(NamedTuple):
@@ -119,7 +119,9 @@ class Arena:
         rows, atoms = self.rows, self.rows[candidates]
         if reuse is None or len(reuse.candidates) != len(candidates):
             K, D = np.empty((2, len(rows), len(candidates)), rows.norms.dtype)
-            reuse = Wave(candidates, K, D, np.empty((K.shape[1] // LANES, len(K)), np.uint16))
+            reuse = Wave(
+                candidates, K, D, np.empty((K.shape[1] // VECTOR_WIDTH, len(K)), np.uint16)
+            )
 
         def fill(block: slice) -> None:
             out = reuse.similarities[block], reuse.distances[block]

@@ -24,7 +24,7 @@ from ..support.compiling import in_place, inlined
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array
 from smedoids_nb.support.vectors import (
-    LANES,
+    VECTOR_WIDTH,
     bits_less,
     filled,
     load,
@@ -111,7 +111,7 @@ def _find_fallback(state: State, i: int) -> None:
     code, changes, best = state.codes[i], scratch(state.gram), scratch(state.gram)
     for k in range(len(code.coef)):
         store(best, k, 0, filled(best, np.inf))
-    for j in range(0, state.gram.shape[1], LANES):
+    for j in range(0, state.gram.shape[1], VECTOR_WIDTH):
         d = _exchanges(code, state.gram, j, load(state.similarities, i, j), state.rule[1], changes)
         for k in range(len(code.coef)):
             outside = where_less(tolerance(best), d, load(changes, k, 0), np.inf)
@@ -144,7 +144,7 @@ def _price_rows(
         code, u, v = state.codes[i], state.weights[0, i], state.weights[1, i]
         if np.isnan(state.fallback[i, 0]):
             _find_fallback(state, i)
-        for j in range(0, among.shape[1], LANES):
+        for j in range(0, among.shape[1], VECTOR_WIDTH):
             _exchanges(code, among, j, load(wave.similarities, i, j), positive, changes)
             free = filled(among, 0)
             for k in range(len(code.coef)):
@@ -157,7 +157,7 @@ def _price_rows(
             _add(prices, state.nearest[i], j, v * maximum(step, 0))
             saving = u * free + v * minimum(step, 0)
             _add(prices, len(prices) - 1, j, saving)
-            wave.keen[j // LANES, i] = bits_less(saving, -0.002 * u * code.error)
+            wave.keen[j // VECTOR_WIDTH, i] = bits_less(saving, -0.002 * u * code.error)
 
 # %% ../../nbs/selection/07_swap.ipynb #e530d029
 def price(state: State, wave: Wave, n_jobs: int | None = None) -> Array:
@@ -206,7 +206,7 @@ def _set_gram(state: State, pick: int, similarities: Array, column: int) -> None
 def _try(state: State, wave: Wave, pick: int, q: int, draft: Draft) -> tuple[float, int]:
     """The true change if candidate `q` replaced `pick`, and how many rows the draft holds."""
     change, count = 0.0, 0
-    keen, bit, served = wave.keen[q // LANES], 1 << q % LANES, state.served[pick]
+    keen, bit, served = wave.keen[q // VECTOR_WIDTH], 1 << q % VECTOR_WIDTH, state.served[pick]
     for i in range(len(state.codes)):
         draft.rows[count] = i
         count += (keen[i] & bit != 0) | (served[i] != 0) | (state.nearest[i] == pick)

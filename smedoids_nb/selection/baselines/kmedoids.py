@@ -14,9 +14,9 @@ from scipy import sparse
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_random_state, check_scalar
 
-from ...kernels import Kernel, Rows, dense, fit_kernel
+from ...kernels import Kernel, Rows, fit_kernel
 from .random import Baseline
-from ...support.validation import Array, Matrix
+from ...support.validation import Array, Matrix, dense
 
 # %% ../../../nbs/selection/baselines/02_kmedoids.ipynb #48ed27b3
 def alternate(kernel: Kernel, rows: Rows, picks: Array, max_iter: int) -> tuple[Array, list[float]]:

@@ -12,10 +12,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.extmath import row_norms
 
-from ...kernels import dense, fit_kernel
+from ...kernels import fit_kernel
 from .random import Baseline
 from ...support.errors import InputError
-from ...support.validation import Array, Matrix
+from ...support.validation import Array, Matrix, dense
 
 # %% ../../../nbs/selection/baselines/03_smrs.ipynb #f863cfaf
 def _admm(
