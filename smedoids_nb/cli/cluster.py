@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .options import seed_option
-from .table_options import table_options, tell
+from .table_options import table_options
 from ..support.errors import InputError
 
 if TYPE_CHECKING:
@@ -192,6 +192,7 @@ def cluster(
     views, held, naming = _views(tables, groups, key, encoding)
 
     from smedoids_nb.clustering.mkklv import MKKLV
+    from smedoids_nb.jobs.encoding import tell
 
     model, names = MKKLV(clusters, random_state=seed).fit(views), list(views)
     theirs = Table("", pa.table(naming)) if naming else None

@@ -7,6 +7,7 @@ __all__ = ['COMMANDS', 'smedoids', 'main', 'program']
 
 # %% ../../nbs/cli/01_main.ipynb #58659042
 import gc
+import logging
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -20,6 +21,13 @@ from ..support.errors import UserError
 COMMANDS = ["demo", "select", "cluster", "video", "images"]
 
 
+class _Notes(logging.Handler):
+    """Shows what the jobs log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
@@ -28,12 +36,17 @@ class _Commands(click.Group):
         return getattr(import_module(f"smedoids_nb.cli.{name}"), name) if name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        logger, notes = logging.getLogger("smedoids_nb"), _Notes()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(notes)
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
             raise click.Abort from None
         except EOFError as error:  # click would take it for Ctrl-D, but no command prompts
             raise RuntimeError("Unexpected end of input") from error
+        finally:
+            logger.removeHandler(notes)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from .options import count_option, progress_option, seed_option
-from .table_options import fit_encoder, table_options
+from .table_options import table_options
 from ..support.errors import InputError
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def _plot(choice: "Choice", path: Path) -> None:
 
     model, _ = choice.model_of(slice(None))
     assert model is not None
-    save_figure(plot_picks(model, choice.pile.rows, choice.pile.weights), path)
+    save_figure(plot_picks(model, choice.held.rows, choice.held.weights), path)
 
 # %% ../../nbs/cli/11_select.ipynb #173588a5
 @click.command()
@@ -169,6 +169,7 @@ def select(
     by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
     kept = {"keep": _kept_rows(keep, source)} if keep else {}
 
+    from smedoids_nb.jobs.encoding import fit_encoder
     from smedoids_nb.jobs.picking import Passes, pick, plan, sample_of
     from smedoids_nb.selection.distributed import connect
 

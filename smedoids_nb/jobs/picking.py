@@ -16,7 +16,7 @@ import numpy as np
 
 from ..selection.estimator import Smedoids
 from ..selection.fitting import MAX_PICKS
-from ..selection.sketch import Pile, Sketch, join_piles
+from ..selection.sketch import Sketch, WeightedRows, concatenate
 from ..support.errors import InputError
 from ..support.threads import Result, progress_bar
 from ..support.validation import Array, Matrix
@@ -167,7 +167,7 @@ def _sketch(job: Job, part: Source) -> Sketches:
             positions = start + np.arange(len(block))[rows]
             sketch = sketches.setdefault(name, Sketch(_capacity(job, X), job.seed + start))
             kept = job.keep[np.isin(job.keep, positions)]
-            sketch.extend(Pile(X[rows], weights[rows], positions), 0, kept)
+            sketch.extend(WeightedRows(X[rows], weights[rows], positions), 0, kept)
     return sketches
 
 
@@ -180,10 +180,10 @@ def _merge_sketches(first: Sketches, second: Sketches) -> Sketches:
 # %% ../../nbs/jobs/02_picking.ipynb #6740cb51
 @dataclass
 class Choice:
-    """The picks among a pile of encoded rows: their places in it, and what each stands for."""
+    """The picks among a held of encoded rows: their places in it, and what each stands for."""
 
     job: Job
-    pile: Pile
+    held: WeightedRows
     classes: dict[str, Any]
     places: Array
     weights: Array
@@ -192,17 +192,17 @@ class Choice:
     @property
     def rows(self) -> Array:
         """The picks' positions in the table."""
-        return self.pile.positions[self.places]
+        return self.held.positions[self.places]
 
     def model_of(self, members: Any) -> tuple[Smedoids | None, Array]:
-        """A model of some rows of the pile that has their picks as its own, and which those are."""
-        places = np.arange(len(self.pile.weights))[members]
+        """A model of some rows of the held that has their picks as its own, and which those are."""
+        places = np.arange(len(self.held.weights))[members]
         which = np.flatnonzero(np.isin(self.places, places))
-        if self.model is not None or not self.pile.weights[members].any():
+        if self.model is not None or not self.held.weights[members].any():
             return self.model, which
         model = Smedoids(len(which), random_state=self.job.seed)
         keep = np.searchsorted(places, self.places[which])
-        return model.fit(self.pile.rows[members], None, self.pile.weights[members], keep), which
+        return model.fit(self.held.rows[members], None, self.held.weights[members], keep), which
 
     @cached_property
     def judge(self) -> "Judge":
@@ -212,24 +212,24 @@ class Choice:
         )
 
 
-def _choose(job: Job, pile: Pile, classes: dict[str, Any], progress: bool) -> Choice:
-    options = {"sample_weight": pile.weights, "keep": job.keep}
+def _choose(job: Job, held: WeightedRows, classes: dict[str, Any], progress: bool) -> Choice:
+    options = {"sample_weight": held.weights, "keep": job.keep}
     if len(job.keep):
-        order = np.argsort(pile.positions, kind="stable")
-        options["keep"] = order[np.searchsorted(pile.positions[order], job.keep)]
+        order = np.argsort(held.positions, kind="stable")
+        options["keep"] = order[np.searchsorted(held.positions[order], job.keep)]
     if job.by is None:
         model = Smedoids(job.count, random_state=job.seed, verbose=progress).fit(
-            pile.rows, **options
+            held.rows, **options
         )
-        return Choice(job, pile, classes, model.indices_, model.weights_, model)
+        return Choice(job, held, classes, model.indices_, model.weights_, model)
     from smedoids_nb.sampling.sampler import SmedoidsSampler
 
-    y = np.empty(len(pile.weights), np.intp)
+    y = np.empty(len(held.weights), np.intp)
     for code, name in enumerate(sorted(classes)):
         y[classes[name]] = code
     sampler = SmedoidsSampler(job.count, random_state=job.seed, verbose=progress)
-    sampler.fit(pile.rows, y, **options)
-    return Choice(job, pile, classes, sampler.sample_indices_, sampler.weights_)
+    sampler.fit(held.rows, y, **options)
+    return Choice(job, held, classes, sampler.sample_indices_, sampler.weights_)
 
 # %% ../../nbs/jobs/02_picking.ipynb #5afa88ef
 @dataclass(frozen=True)
@@ -268,20 +268,20 @@ def pick(job: Job, passes: Passes) -> tuple[Choice, Table]:
     table = passes.source.head
     if passes.source.whole:
         weights, classes = job.weights(0, table), job.classes(0, table)
-        pile = Pile(job.encoder.transform(table.cells), weights, np.arange(len(table)))
-        choice = _choose(job, pile, classes, passes.progress)
+        held = WeightedRows(job.encoder.transform(table.cells), weights, np.arange(len(table)))
+        choice = _choose(job, held, classes, passes.progress)
         return choice, table.take(choice.rows)
 
     if job.count != "auto" and job.count > MAX_PICKS:
         raise InputError(f"{job.count:,} picks is past the limit of {MAX_PICKS:,}; ask for fewer.")
     sketches = passes.run("sketching", partial(_sketch, job), _merge_sketches)
-    sketches = {name: sketch for name, sketch in sketches.items() if sketch.piles}
+    sketches = {name: sketch for name, sketch in sketches.items() if sketch.parts}
     if not sketches:
         raise InputError(f"Every weight in column {job.weight!r} is zero; give some row a weight.")
-    piles = [sketch.pile() for sketch in sketches.values()]
-    pile, ends = join_piles(piles), np.cumsum([len(part.weights) for part in piles])
+    parts = [sketch.contents() for sketch in sketches.values()]
+    held, ends = concatenate(parts), np.cumsum([len(part.weights) for part in parts])
     classes = dict(zip(sketches, np.split(np.arange(ends[-1]), ends[:-1])))
-    choice = _choose(job, pile, classes, passes.progress)
+    choice = _choose(job, held, classes, passes.progress)
     choice.weights, cells = passes.run(
         "weighing", choice.judge.tally, lambda a, b: (a[0] + b[0], a[1] + b[1])
     )

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from ..cli.table_options import fit_encoder, tell
+from .encoding import fit_encoder, tell
 from ..support.errors import InputError
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, as_text, listing

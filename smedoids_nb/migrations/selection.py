@@ -10,11 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ..kernels import RBF, Cosine, Custom, Kernel, Precomputed, Rows
+from ..selection.assignment import Picks, Selection
 from ..selection.coding import Dictionary, Rule
 from ..selection.estimator import _Fitted, _Streaming
 from ..selection.fitting import Settings
-from ..selection.sketch import Pile, Sketch
-from ..selection.summary import Picks, Summary
+from ..selection.sketch import Sketch, WeightedRows
 from ..support.plain import unchanged
 
 # %% ../../nbs/migrations/01_selection.ipynb #42f433d3
@@ -28,12 +28,12 @@ PARTS: dict[str, Callable[[Any], Any]] = {
     "Rule": unchanged(Rule),
     "Dictionary": unchanged(Dictionary),
     "Settings": unchanged(Settings),
-    "_Fitted": unchanged(_Fitted),
+    "_Fitted": lambda old: _Fitted(old["sketch"], old["summary"]),
     "_Streaming": unchanged(_Streaming),
     "Picks": unchanged(Picks),
-    "Summary": unchanged(Summary),
-    "Pile": Pile._make,
-    "Sketch": unchanged(Sketch),
+    "Summary": unchanged(Selection),
+    "Pile": WeightedRows._make,
+    "Sketch": lambda old: unchanged(Sketch)({"parts": old.pop("piles")} | old),
 }
 ESTIMATORS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "Smedoids": dict,

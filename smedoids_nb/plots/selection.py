@@ -57,7 +57,7 @@ def plot_picks(model: Smedoids, X: Any, sample_weight: Any = None) -> Figure:
     sample_weight : array of shape (n_rows,), optional
         Their weights.
     """
-    dictionary, X = model._summary.picks.dictionary, X if hasattr(X, "shape") else np.asarray(X)
+    dictionary, X = model._selection.picks.dictionary, X if hasattr(X, "shape") else np.asarray(X)
     shown, times = spread_out(check_weights(sample_weight, X.shape[0]), 4000)
     X = X.tocsr() if hasattr(X, "tocsr") else X
     rows = dictionary.kernel.embed(check_rows(as_given(X, X, shown)), dtype=dictionary.gram.dtype)

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from .assignment import Picks, Selection
 from .fitting import Settings, fit_sketch
 from .sketch import Sketch
-from .summary import Picks, Summary
 from ..support.errors import InputError, MissingExtraError
 from ..support.threads import blocks
 from smedoids_nb.support.validation import (
@@ -128,7 +128,7 @@ def lazily(
     return da.concatenate(parts)
 
 # %% ../../nbs/selection/15_distributed.ipynb #2bb440fa
-def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple[Summary, Sketch]:
+def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple[Selection, Sketch]:
     """Summarise a Dask collection, with positions that count through its partitions."""
     import dask
 
@@ -145,11 +145,11 @@ def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple
         level = [dask.delayed(_merge)(*level[group]) for group in blocks(len(level), 4)]
     sketch = level[0].compute()
     sketch.n_jobs, sketch.kept = settings.n_jobs, keep
-    summary = fit_sketch(settings, sketch)
-    picks = dask.delayed(summary.picks, traverse=False)
+    selection = fit_sketch(settings, sketch)
+    picks = dask.delayed(selection.picks, traverse=False)
     tasks = [dask.delayed(_totals)(picks, *task) for task in zip(parts, shares)]
     lengths, counts, errors = zip(*dask.compute(*tasks))
     totals = np.sum(counts, axis=0)
-    error = float(summary.picks.dictionary.kernel.restore(sum(errors) / totals.sum()))
-    labels = lazily(partial(summary.picks.labels, n_jobs=1), X, np.zeros(0, np.intp), lengths)
-    return replace(summary, weights=totals, error=error, labels=labels), sketch
+    error = float(selection.picks.dictionary.kernel.restore(sum(errors) / totals.sum()))
+    labels = lazily(partial(selection.picks.labels, n_jobs=1), X, np.zeros(0, np.intp), lengths)
+    return replace(selection, weights=totals, error=error, labels=labels), sketch

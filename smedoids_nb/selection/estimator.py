@@ -19,10 +19,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..kernels import KernelChoice
+from .assignment import Selection
 from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, warn_if_short
 from .sketch import Sketch
-from .summary import Summary
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.storing import Stored
@@ -40,7 +40,7 @@ from smedoids_nb.support.validation import (
 @dataclass(frozen=True)
 class _Fitted:
     sketch: Sketch | None
-    summary: Summary
+    selection: Selection
 
 
 @stored("streaming")
@@ -51,9 +51,9 @@ class _Streaming:
     batch: Matrix
 
     @cached_property
-    def summary(self) -> Summary:
-        summary = fit_sketch(self.settings, self.sketch)
-        return replace(summary, labels=summary.picks.labels(self.batch, self.settings.n_jobs))
+    def selection(self) -> Selection:
+        selection = fit_sketch(self.settings, self.sketch)
+        return replace(selection, labels=selection.picks.labels(self.batch, self.settings.n_jobs))
 
 # %% ../../nbs/selection/13_estimator.ipynb #9aa0ac5b
 class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -170,19 +170,19 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         settings = self._settings()
         sketch: Sketch | None = None
         if is_dask(X):
-            summary, sketch = fit_partitions(settings, X, sample_weight, keep)
-            X, keep = summary.representatives, sketch.kept
+            selection, sketch = fit_partitions(settings, X, sample_weight, keep)
+            X, keep = selection.representatives, sketch.kept
         else:
             rows = check_rows(X, n_jobs=self.n_jobs)
             n = rows.shape[0]
             weights, keep = check_weights(sample_weight, n), check_positions(keep, n, "keep")
-            summary, pile = fit_table(settings, X, rows, weights, keep)
-            if pile.rows is not None:
-                sketch = replace(settings, n_representatives=len(summary.indices)).new_sketch()
-                sketch.extend(pile, n, keep)
+            selection, held = fit_table(settings, X, rows, weights, keep)
+            if held.rows is not None:
+                sketch = replace(settings, n_representatives=len(selection.indices)).new_sketch()
+                sketch.extend(held, n, keep)
         validate_data(self, X, skip_check_array=True)
-        self._fitted: _Fitted | _Streaming = _Fitted(sketch, summary)
-        warn_if_short(settings, summary, len(keep))
+        self._fitted: _Fitted | _Streaming = _Fitted(sketch, selection)
+        warn_if_short(settings, selection, len(keep))
         return self
 
     def partial_fit(
@@ -211,11 +211,11 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         sketch.add(X if hasattr(X, "iloc") else rows, sample_weight, keep)
         settings.check_count(sketch.seen, len(sketch.kept))
         seed = int(generator(self.random_state).integers(2**62))
-        large = rows.size > 2**23 and bool(sketch.piles)  # too large to copy: label it now
+        large = rows.size > 2**23 and bool(sketch.parts)  # too large to copy: label it now
         stream = _Streaming(
             sketch, replace(settings, random_state=seed), rows if large else rows.copy()
         )
-        fitted = _Fitted(sketch, stream.summary) if large else stream
+        fitted = _Fitted(sketch, stream.selection) if large else stream
         if first:
             validate_data(self, X, skip_check_array=True)
         self._fitted = fitted
@@ -257,15 +257,15 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             kept.append(part.kept + sketch.seen)
             part.kept = model.indices_ if n_representatives is None else part.kept
             sketch.merge(part)
-        summary = fit_sketch(settings, sketch)
+        selection = fit_sketch(settings, sketch)
         sketch.kept = np.concatenate(kept)
-        validate_data(merged, summary.representatives, skip_check_array=True)
-        merged._fitted = _Fitted(sketch, summary)
+        validate_data(merged, selection.representatives, skip_check_array=True)
+        merged._fitted = _Fitted(sketch, selection)
         return merged
 
     def predict(self, X: Any) -> Array:
         """Return each row's nearest representative, as a position in `indices_`."""
-        return self._for_each_row(self._summary.picks.labels, X, np.zeros(0, np.intp))
+        return self._for_each_row(self._selection.picks.labels, X, np.zeros(0, np.intp))
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Array:
         """Fit, with the options of `fit`, and return `labels_`."""
@@ -274,11 +274,11 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def transform(self, X: Any) -> Any:
         """Return the codes, a CSR matrix. They rebuild `X` in the kernel's space, not its own."""
         empty = sparse.csr_matrix((0, self._n_features_out))
-        return self._for_each_row(self._summary.picks.codes, X, empty)
+        return self._for_each_row(self._selection.picks.codes, X, empty)
 
     def score_samples(self, X: Any) -> Array:
         """Return minus each row's squared residual: low where the picks explain it badly."""
-        return self._for_each_row(self._summary.picks.scores, X, np.zeros(0))
+        return self._for_each_row(self._selection.picks.scores, X, np.zeros(0))
 
     def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Return the mean of `score_samples`, which on the training rows is ``-error_``."""
@@ -304,43 +304,43 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return self._fitted.sketch
 
     @property
-    def _summary(self) -> Summary:
+    def _selection(self) -> Selection:
         check_is_fitted(self)
-        return self._fitted.summary
+        return self._fitted.selection
 
     @property
     def indices_(self) -> Array:
-        return self._summary.indices
+        return self._selection.indices
 
     @property
     def representatives_(self) -> Any:
-        return self._summary.representatives
+        return self._selection.representatives
 
     @property
     def weights_(self) -> Array:
-        return self._summary.weights
+        return self._selection.weights
 
     @property
     def labels_(self) -> Any:
-        if self._summary.labels is None:
+        if self._selection.labels is None:
             raise AttributeError("A merged model has not seen the rows; label them with predict.")
-        return self._summary.labels
+        return self._selection.labels
 
     @property
     def error_(self) -> float:
-        return self._summary.error
+        return self._selection.error
 
     @property
     def history_(self) -> Array:
-        return self._summary.history
+        return self._selection.history
 
     @property
     def n_iter_(self) -> int:
-        return len(self._summary.history)
+        return len(self._selection.history)
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._summary.indices)
+        return len(self._selection.indices)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)

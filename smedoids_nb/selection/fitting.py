@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from ..kernels import KernelChoice, Precomputed, check_kernel, fit_kernel, row_blocks
+from .assignment import Selection, summarise
 from .coding import Rule
 from .objective import Problem
 from .paper import algorithm_1
 from .sample import Sample
 from .search import choose_count, swap_search
-from .sketch import Pile, Sketch, as_given
-from .summary import Summary, summarise
+from .sketch import Sketch, WeightedRows, as_given
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.threads import in_threads, progress_bar, serial_blas, thread_count
@@ -159,7 +159,7 @@ def _reporter(verbose: bool) -> Iterator[Callable[[str, float], None]]:
 # %% ../../nbs/selection/12_fitting.ipynb #efbff9c6
 def fit_table(
     settings: Settings, given: Any, X: Matrix, weights: Array, keep: Array, stands_for: int = 0
-) -> tuple[Summary, Pile]:
+) -> tuple[Selection, WeightedRows]:
     """Summarise the checked rows `X`, which the user passed as `given`."""
     available = np.count_nonzero(weights) + np.count_nonzero(weights[keep] == 0)
     settings.check_count(int(available), len(keep))
@@ -180,52 +180,52 @@ def fit_table(
         else:
             options = settings.locality, settings.effort, settings.max_iter
             solution = swap_search(problem, count, rng, *options)
-        summary = summarise(problem, solution)
-    chosen, shares = _remainder(solution.sample, summary, weights)
+        selection = summarise(problem, solution)
+    chosen, shares = _remainder(solution.sample, selection, weights)
     rows = None if settings.kernel == "precomputed" else as_given(given, X, chosen)
-    representatives = as_given(given, X, summary.indices)
-    return replace(summary, representatives=representatives), Pile(rows, shares, chosen)
+    representatives = as_given(given, X, selection.indices)
+    return replace(selection, representatives=representatives), WeightedRows(rows, shares, chosen)
 
 
-def _remainder(sample: Sample, summary: Summary, weights: Array) -> tuple[Array, Array]:
-    """Ascending positions of a few rows and all the picks, and weights that match the summary's."""
-    step = max(1, round(len(sample.positions) / max(24 * len(summary.indices), 256)))
+def _remainder(sample: Sample, selection: Selection, weights: Array) -> tuple[Array, Array]:
+    """Ascending positions of a few rows and all the picks, with the selection's weights."""
+    step = max(1, round(len(sample.positions) / max(24 * len(selection.indices), 256)))
     sample = sample.take(np.flatnonzero(sample.weights)[step // 2 :: step])
-    sample = sample._replace(weights=sample.weights * step).including(summary.indices)
+    sample = sample._replace(weights=sample.weights * step).including(selection.indices)
     sample = sample.take(np.argsort(sample.positions))
     labels, shares = (
-        summary.labels[sample.positions],
+        selection.labels[sample.positions],
         np.maximum(sample.weights, weights[sample.positions]),
     )
     totals = np.bincount(labels, shares)[labels]
-    return sample.positions, shares / np.where(totals > 0, totals, 1) * summary.weights[labels]
+    return sample.positions, shares / np.where(totals > 0, totals, 1) * selection.weights[labels]
 
 # %% ../../nbs/selection/12_fitting.ipynb #66df2ec3
-def fit_sketch(settings: Settings, sketch: Sketch) -> Summary:
+def fit_sketch(settings: Settings, sketch: Sketch) -> Selection:
     """Summarise the stream that `sketch` stands for."""
-    rows, weights, positions = sketch.pile()
+    rows, weights, positions = sketch.contents()
     keep = np.searchsorted(positions, sketch.kept)
     if settings.init is not None and not _is_rows(settings.init):
         init = check_positions(settings.init, np.iinfo(np.intp).max, "init")
         settings = replace(
             settings, init=np.searchsorted(positions, init[np.isin(init, positions)])
         )
-    summary, _ = fit_table(
+    selection, _ = fit_table(
         settings, rows, check_rows(rows), check_weights(weights, len(weights)), keep, sketch.seen
     )
-    return replace(summary, indices=positions[summary.indices], labels=None)
+    return replace(selection, indices=positions[selection.indices], labels=None)
 
 # %% ../../nbs/selection/12_fitting.ipynb #bf954368
-def warn_if_short(settings: Settings, summary: Summary, n_kept: int) -> None:
+def warn_if_short(settings: Settings, selection: Selection, n_kept: int) -> None:
     """Tell the caller of `fit` if there were too few rows, or too few different ones."""
-    count, useful = len(summary.indices), np.count_nonzero(summary.weights)
+    count, useful = len(selection.indices), np.count_nonzero(selection.weights)
     if settings.n_representatives != "auto" and count < settings.n_representatives:
         warnings.warn(
             f"{settings.n_representatives} representatives were asked for, but there are only "
             f"{count} rows to choose from, so all are picked.",
             stacklevel=3,
         )
-    elif not summary.weights[n_kept:].all():
+    elif not selection.weights[n_kept:].all():
         warnings.warn(
             f"There are only {useful} distinct rows, so {count - useful} of the {count} "
             "representatives are copies, with weight 0.",
