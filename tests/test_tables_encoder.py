@@ -197,3 +197,16 @@ def test_less_usual_types():
         "binary constant"
     )
     assert np.isfinite(encoder.transform(frame)).all()
+
+
+def test_slices_cover_the_output_by_kind():
+    frame = mixed().iloc[:, ::-1]
+    encoder = TableEncoder().fit(frame)
+    sources = pd.Series(encoder.get_feature_names_out()).str.extract(r"^(\w+)")[0]
+    assert {key: set(sources[part]) for key, part in encoder.slices_.items()} == {
+        "numbers": {"grams", "share", "when"},
+        "embedding": {"embedding"},
+        "categories": {"flag", "shop"},
+        "text": {"review"},
+    }
+    assert TableEncoder().fit(frame[["grams"]]).slices_ == {"numbers": slice(0, 1)}

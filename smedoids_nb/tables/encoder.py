@@ -183,6 +183,9 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
     kinds_ : dict
         For each column: "numbers", "dates", "vectors", "categories" or "text" if it is used, and
         "identifier", "constant", "binary" or "ignored" if it is not.
+    slices_ : dict
+        The slice of the output's columns that each kind fills: "numbers" (with dates), each vector
+        column under its name, "categories" and "text". Kinds that the table lacks are left out.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Defined if the table had names for its columns.
@@ -280,7 +283,7 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
             del self._vectors[name]
         self._labels = {
             name: (Words if self.kinds_[name] == "text" else Categories)(sample.column(name))
-            for name in self._of_kind("categories", "text")
+            for name in self._of_kind("categories") + self._of_kind("text")
         }
         self._has_gaps = any(self._n_gaps.values()) or any(
             v.has_gaps for v in self._vectors.values()
@@ -290,6 +293,16 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
             len(self._scalars) + sum(v.width for v in self._vectors.values()) + self._has_gaps
         )
         self._n_sparse = sum(len(part.names) for part in self._labels.values())
+        widths = {"numbers": len(self._scalars)} | {n: v.width for n, v in self._vectors.items()}
+        widths[list(widths)[-1]] += self._has_gaps
+        for kind in ("categories", "text"):
+            widths[kind] = sum(len(self._labels[name].names) for name in self._of_kind(kind))
+        ends = np.cumsum(list(widths.values())).tolist()
+        self.slices_ = {
+            name: slice(end - width, end)
+            for (name, width), end in zip(widths.items(), ends)
+            if width
+        }
 
     def read_scalars(self, cells: Any) -> Array:
         """Return the numbers and dates of an Arrow table or array, unscaled; gaps are NaN."""

@@ -28,7 +28,7 @@ from smedoids_nb.tables.cells import (
     without_gaps,
 )
 from .dates import DateStyle, date_style
-from .features import as_lists, labels_of
+from .features import as_lists, labels_of, one_spelling
 from .numbers import NumberStyle, number_style
 
 # %% ../../nbs/tables/08_kinds.ipynb #d5b8c319
@@ -160,7 +160,7 @@ def _holds_vectors(name: str, cells: Cells) -> bool:
 # %% ../../nbs/tables/08_kinds.ipynb #862877dc
 def _as_labels(name: str, cells: Cells, context: Context) -> Column:
     labels, positions = labels_of(cells)
-    levels = labels.unique()
+    levels = one_spelling(labels).unique()
     if len(levels) == 1:
         return Column("constant")
     n_filled = np.count_nonzero(~matches(labels, GAP)[positions])
