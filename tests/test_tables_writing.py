@@ -35,7 +35,7 @@ def table(tmp_path):
 
 
 def test_csv_has_the_cells_and_the_header_unchanged(table, tmp_path):
-    write_table(tmp_path / "out.CSV", {"n": [1, 0]}, table.take([1, 0]))
+    write_table(tmp_path / "out.CSV", {"n": [1, 0]}, table.take([1, 0]), exact=True)
     with open(tmp_path / "out.CSV", encoding="utf-8", newline="") as file:
         assert list(csv.reader(file)) == [["n", *HEADER], ["1", *ROWS[1]], ["0", *ROWS[0]]]
 

@@ -164,6 +164,7 @@ def cluster(
     seed: int,
     reading: dict[str, Any],
     encoding: dict[str, Any],
+    exact: bool,
 ) -> None:
     """Cluster rows that have several descriptions.
 
@@ -204,5 +205,5 @@ def cluster(
             from smedoids_nb.plots.style import save_figure
 
             save_figure(plot_clusters(model, names), drafts.enter_context(whole_file(plot, inputs)))
-        writing.write_table(output, _columns(model, names, held, picks), theirs, inputs)
+        writing.write_table(output, _columns(model, names, held, picks), theirs, inputs, exact)
     tell(_report(model, names, held))

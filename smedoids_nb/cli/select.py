@@ -149,6 +149,7 @@ def select(
     progress: bool,
     reading: dict[str, Any],
     encoding: dict[str, Any],
+    exact: bool,
 ) -> None:
     """Pick the rows of a table that stand for the rest.
 
@@ -196,8 +197,10 @@ def select(
         if plot:
             _plot(choice, drafts.enter_context(whole_file(plot, inputs)))
         if assign:
-            _write_assignment(drafts.enter_context(table_writer(assign, inputs)), choice, source)
+            _write_assignment(
+                drafts.enter_context(table_writer(assign, inputs, exact)), choice, source
+            )
         weights = choice.weights.round().astype(int) if weight is None else choice.weights
-        write = drafts.enter_context(table_writer(output, inputs))
+        write = drafts.enter_context(table_writer(output, inputs, exact))
         write({"smedoids_row": choice.rows, "smedoids_weight": weights}, picked)
     click.echo(f"Picked {len(choice.rows):,} of {len(source):,} rows.", err=True)

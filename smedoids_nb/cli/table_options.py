@@ -51,11 +51,15 @@ _READING = {
     "skip": _option("--skip", "Pass over N lines at the top.", default=0, **_COUNT),
     "header": _option("--header/--no-header", "Whether the columns have names.", default=None),
     "footer": _option("--footer", "Leave out exactly N rows at the end.", **_COUNT),
+    "transpose": _option("--transpose", "Each column of the file is a sample.", is_flag=True),
 }
+_EXACT = _option(
+    "--exact", "Write text such as =1+1 to CSV without an apostrophe to guard it.", is_flag=True
+)
 
 
 def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options, and pass them as `reading`, for `read_table`, and `encoding`."""
+    """Add the options: `reading` for `read_table`, `encoding` for the encoder, and `exact`."""
 
     @wraps(command)
     def grouped(**options: Any) -> None:
@@ -63,6 +67,6 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
         encoding = {name: options.pop(name) for name in _ENCODING}
         command(**options, reading=reading, encoding=encoding)
 
-    for option in reversed([*_ENCODING.values(), *_READING.values()]):
+    for option in reversed([*_ENCODING.values(), *_READING.values(), _EXACT]):
         grouped = option(grouped)
     return grouped

@@ -36,6 +36,7 @@ from smedoids_nb.tables.cells import (
     spell,
     unique_names,
 )
+from .csv_text import unguarded
 from .delimited import read_grid, to_utf8
 from .layout import find_layout, keep_rows
 
@@ -54,6 +55,7 @@ class _Options:
     footer: int | None = None
     sheet: str | None = None
     keep_gaps: bool = False
+    transpose: bool = False
 
 
 def _check_size(size: int, name: str, most: int) -> None:
@@ -112,6 +114,9 @@ def _from_grid(
     grid: pa.Table, name: str, options: _Options, misfits: dict[int, ValueError]
 ) -> tuple[Table, Any]:
     """The table in a grid of text, and the mask of its rows."""
+    if options.transpose:
+        grid = pa.table({str(i): list(row.values()) for i, row in enumerate(grid.to_pylist())})
+        grid, misfits = grid.cast(pa.schema(dict.fromkeys(grid.column_names, pa.string()))), {}
     layout = find_layout(grid, options.header, options.footer, options.keep_gaps)
     for place, error in misfits.items():
         if layout.is_data[place] or place == layout.header:
@@ -121,6 +126,13 @@ def _from_grid(
         header = [column[layout.header].as_py() or "" for column in grid.columns]
     names = unique_names(header or [""] * grid.num_columns)
     cells = keep_rows(grid, layout.is_data).rename_columns(names)
+    if names[:1] == ["smedoids_row"]:
+        cells = pa.table(
+            {
+                key: pa.array([c and unguarded(c) for c in column.to_pylist()], pa.string())
+                for key, column in zip(names, cells)
+            }
+        )
     return Table(name, cells, header, layout.notes, frozenset(names)), layout.is_data
 
 
@@ -183,6 +195,8 @@ def _read_workbook(path: Path, name: str, options: _Options) -> Table:
     sizes = {key: sheet.height * sheet.width for key, sheet in sheets.items()}
     chosen, notes = _choose(sizes, options.sheet, "sheet", name)
     columns = _columns_of(sheets[chosen], options.skip, merges)
+    if options.transpose:
+        columns, options = list(map(list, zip(*columns))), replace(options, transpose=False)
     grid = pa.table({str(i): pa.array(map(spell, c), pa.string()) for i, c in enumerate(columns)})
     table, is_data = _from_grid(grid, name, options, {})
     rows = np.flatnonzero(is_data).tolist()
@@ -368,6 +382,8 @@ def _read(file: PathLike, options: _Options, views: bool) -> list[Table]:
         tables = [_read_parquet(path, name, options)]
     elif kind in (".npy", ".npz", ".mat"):
         tables = _read_arrays(path, name, options, views)
+        if options.transpose:
+            tables = [matrix_table(table.cells.T, table.name) for table in tables]
     elif kind in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
         tables = [_read_workbook(path, name, options)]
     elif (Path(path.stem).suffix.lower() if kind in _CODECS else kind) in (

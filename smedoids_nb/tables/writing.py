@@ -6,16 +6,14 @@
 __all__ = ['Sink', 'check_output', 'table_writer', 'write_table']
 
 # %% ../../nbs/tables/10_writing.ipynb #cb99adfd
-import csv
 import datetime as dt
 import gzip
-import io
 import itertools
 import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -39,6 +37,7 @@ from smedoids_nb.tables.cells import (
     spell,
     unique_names,
 )
+from .csv_text import FORMULA_START, csv_text, needs_guard
 
 # %% ../../nbs/tables/10_writing.ipynb #7c8f69fd
 _FORMATS = {".csv": "csv", ".txt": "csv", "": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
@@ -72,25 +71,30 @@ def check_output(path: PathLike | None, inputs: Iterable[PathLike] = (), n_rows:
 Sink: TypeAlias = Callable[[pa.Table], None]
 
 
-def _csv_sink(file: Any, header: list[str], separator: str) -> Sink:
-    def write_rows(rows: Iterable[Iterable[str | None]]) -> None:
-        text = io.StringIO()
-        csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-        file.write(text.getvalue().encode())
+def _has_formula(text: Cells) -> bool:
+    signed = text.filter(pc.match_substring_regex(text, f"^{FORMULA_START}"))
+    return any(map(needs_guard, signed.filter(~matches(signed, r"-\d+(\.\d+)?")).to_pylist()))
+
+
+def _csv_sink(file: Any, header: list[str], separator: str, exact: bool) -> Sink:
+    unquoted = arrow_csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="none"
+    )
+
+    def encoded(cells: pa.Table) -> Any:
+        text = pa.table([as_text(column) for column in cells.columns], cells.column_names)
+        words = [t for t, c in zip(text, cells) if not pa.types.is_primitive(c.type)]
+        if exact or not any(map(_has_formula, words)):
+            with suppress(pa.ArrowInvalid):  # a cell needs quotes
+                arrow_csv.write_csv(text, buffer := pa.BufferOutputStream(), unquoted)
+                return buffer.getvalue()
+        return csv_text(zip(*text.to_pydict().values()), separator, exact).encode()
 
     def write(cells: pa.Table) -> None:
-        options = arrow_csv.WriteOptions(
-            include_header=False, delimiter=separator, quoting_style="none"
-        )
         for rows in blocks(len(cells), 2**19 // cells.num_columns):
-            text = pa.table([as_text(column) for column in cells[rows].columns], cells.column_names)
-            try:
-                arrow_csv.write_csv(text, buffer := pa.BufferOutputStream(), options)
-                file.write(buffer.getvalue())
-            except pa.ArrowInvalid:
-                write_rows(zip(*(column.to_pylist() for column in text.columns)))
+            file.write(encoded(cells[rows]))
 
-    write_rows([header])
+    file.write(csv_text([header], separator, exact).encode())
     return write
 
 # %% ../../nbs/tables/10_writing.ipynb #f389637a
@@ -208,11 +212,12 @@ def _beside(ours: Mapping[str, Any], table: Table | None) -> tuple[pa.Table, lis
 
 @contextmanager
 def table_writer(
-    path: PathLike | None, inputs: Iterable[PathLike] = ()
+    path: PathLike | None, inputs: Iterable[PathLike] = (), exact: bool = False
 ) -> Iterator[Callable[[Mapping[str, Any], Table | None], None]]:
     """Yield a function that writes a block of rows: our columns, by name, and then a table's.
 
     The file appears when the context ends without an error. None and "-" mean standard output.
+    With `exact`, text that looks like a formula is written to CSV without a guard.
     """
     with ExitStack() as stack:
         sinks: list[Sink] = []
@@ -220,7 +225,7 @@ def table_writer(
         def open_sink(header: list[str], untyped: set[str]) -> Sink:
             if path is None or os.fspath(path) == "-":
                 stack.callback(sys.stdout.buffer.flush)
-                return _csv_sink(sys.stdout.buffer, header, ",")
+                return _csv_sink(sys.stdout.buffer, header, ",", exact)
             kind, draft = _format(path), stack.enter_context(files.whole_file(path, inputs))
             if kind == "parquet":
                 return _parquet_sink(draft, untyped, stack)
@@ -229,7 +234,7 @@ def table_writer(
             file: Any = stack.enter_context(draft.open("wb"))
             if draft.suffix.lower() == ".gz":
                 file = stack.enter_context(gzip.GzipFile(None, "wb", 3, file, mtime=0))
-            return _csv_sink(file, header, "\t" if kind == "tsv" else ",")
+            return _csv_sink(file, header, "\t" if kind == "tsv" else ",", exact)
 
         def write(ours: Mapping[str, Any], table: Table | None) -> None:
             cells, header, untyped = _beside(ours, table)
@@ -245,9 +250,10 @@ def write_table(
     ours: Mapping[str, Any],
     table: Table | None = None,
     inputs: Iterable[PathLike] = (),
+    exact: bool = False,
 ) -> None:
     """Write the columns `ours`, and then those of `table`, to a file or to standard output."""
     inputs = list(inputs)
     check_output(path, inputs, len(next(iter(ours.values()))))
-    with table_writer(path, inputs) as write:
+    with table_writer(path, inputs, exact) as write:
         write(ours, table)
