@@ -26,6 +26,8 @@ setup(
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=f">={settings['min_python']}",
+    # An editable install then puts this folder on the path, where no leftover folder can shadow it.
+    package_dir={"": "."},
     packages=find_packages(include=["smedoids_nb*"], exclude=["smedoids_nb.dev"]),
     cmdclass={"build_py": BuildLibrary},
     package_data={"smedoids_nb": ["py.typed"]},

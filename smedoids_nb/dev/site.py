@@ -92,7 +92,9 @@ class Reference:
         name = symbol.__name__
         parts = [
             f"{heading} {name}",
-            _signature(name, symbol),
+            ""
+            if inspect.isclass(symbol) and issubclass(symbol, Exception)
+            else _signature(name, symbol),
             _markdown(inspect.getdoc(symbol) or ""),
         ]
         for method, value in (

@@ -91,9 +91,11 @@ def stored(name: str) -> Callable[[Class], Class]:
     return register
 
 # %% ../../nbs/support/08_plain.ipynb #9bbb76da
-def _is(module: str, name: str) -> Callable[[Any], bool]:
-    """A test for a class, which does not import its library."""
-    return lambda value: isinstance(value, getattr(sys.modules.get(module), name, ()))
+def _is(module: str, *names: str) -> Callable[[Any], bool]:
+    """A test for some classes, which does not import their library."""
+    return lambda value: isinstance(
+        value, tuple(getattr(sys.modules.get(module), name, ()) for name in names)
+    )
 
 
 def _exactly(cls: type) -> Callable[[Any], bool]:
@@ -142,6 +144,11 @@ KINDS |= {
     "date": Kind(_exactly(datetime.date), str, datetime.date.fromisoformat),
     "time": Kind(_exactly(datetime.time), str, datetime.time.fromisoformat),
     "datetime": Kind(_exactly(datetime.datetime), str, datetime.datetime.fromisoformat),
+    "timedelta": Kind(
+        _exactly(datetime.timedelta),
+        lambda span: [span.days, span.seconds, span.microseconds],
+        lambda parts: datetime.timedelta(*parts),
+    ),
     "scalar": Kind(_is("numpy", "generic"), np.asarray, lambda array: array[()]),
     "objects": Kind(_is("numpy", "ndarray"), lambda a: [list(a.flat), list(a.shape)], _objects),
     "dtype": Kind(_is("numpy", "dtype"), lambda dtype: dtype.str, np.dtype),
@@ -245,10 +252,15 @@ KINDS |= {
         lambda series: [_column_parts(series), series.index, series.name],
         lambda parts: _column(parts[0]).set_axis(parts[1]).rename(parts[2]),
     ),
-    "pandas timestamp": Kind(
-        _is("pandas", "Timestamp"),
-        lambda time: import_module("pandas").Index([time]),
+    "pandas scalar": Kind(
+        _is("pandas", "Timestamp", "Timedelta", "Period", "Interval"),
+        lambda scalar: import_module("pandas").Index([scalar]),
         lambda index: index[0],
+    ),
+    "pandas gap": Kind(
+        _is("pandas.api.typing", "NAType", "NaTType"),
+        lambda gap: gap is import_module("pandas").NA,
+        lambda is_na: getattr(import_module("pandas"), "NA" if is_na else "NaT"),
     ),
     "polars frame": Kind(
         _is("polars", "DataFrame"),
