@@ -15,7 +15,7 @@ from scipy import sparse
 from ..kernels import Rows, spread_out
 from .greedy import greedy_order
 from .objective import Problem, Solution
-from .sample import Sample, race, two_nearest
+from .sample import Sample, draw_distinct, two_nearest
 from ..support.errors import InputError
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array
@@ -101,7 +101,7 @@ def algorithm_1(
         )
     given, alive = problem.first_picks(count), np.flatnonzero(problem.weights)
     free = np.setdiff1d(alive, given)
-    picks = np.r_[given, free[race(problem.weights[free], count - len(given), rng)]]
+    picks = np.r_[given, free[draw_distinct(problem.weights[free], count - len(given), rng)]]
     codes, errors, history = sparse.csr_matrix((n, count)), np.full(n, np.inf), []
     for done in range(1, rounds + 1):
         before = picks.copy()

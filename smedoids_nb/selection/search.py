@@ -20,7 +20,7 @@ from ..kernels import RBF, Kernel, Rows, row_blocks
 from .coding import Rule
 from .greedy import count_from_curve, greedy_order
 from .objective import Problem, Solution
-from .sample import Sample, centres_of, race, survey
+from .sample import Sample, draw_distinct, draw_sample
 from smedoids_nb.selection.swap import (
     State,
     Wave,
@@ -89,7 +89,7 @@ def _queue(sample: Sample, cap: float, rng: Generator) -> Array:
     sizes = np.bincount(sample.labels)
     ranks = np.arange(len(sample.labels)) - (np.cumsum(sizes) - sizes)[sample.labels]
     central = np.lexsort((-sizes[sample.labels], ranks / sizes[sample.labels]))
-    remote = race(
+    remote = draw_distinct(
         sample.weights * np.minimum(sample.distances, cap, dtype=float) ** 2, len(ranks), rng
     )
     turns = np.empty(len(ranks))
@@ -143,8 +143,8 @@ class Arena:
 def _arena(problem: Problem, count: int, size: int, required: Array, rng: Generator) -> Arena:
     kernel, X, weights, n_jobs = problem.kernel, problem.X, problem.weights, problem.n_jobs
     dtype = kernel.precision(X)
-    centres = centres_of(kernel, X, weights, count + min(count, 256), dtype, rng, n_jobs)
-    sample = survey(kernel, X, weights, centres, size, rng, n_jobs, problem.report)
+    n_centres = count + min(count, 256)
+    sample = draw_sample(kernel, X, weights, n_centres, size, rng, n_jobs, problem.report)
     apart = sample.distances[sample.distances > 0]
     if len(apart) and np.median(apart) < 0.002:
         dtype = np.float64

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..kernels import KernelChoice, fit_kernel
-from .sample import centres_of, survey
+from .sample import draw_sample
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.threads import serial_blas
@@ -113,10 +113,7 @@ class Sketch:
         with serial_blas():
             kernel = fit_kernel("rbf" if self.kernel == "linear" else self.kernel, X, weights)
             count = min(64, self.capacity // 8 + 1)
-            centres = centres_of(
-                kernel, X, weights, count, kernel.precision(X), self.rng, self.n_jobs
-            )
-            sample = survey(kernel, X, weights, centres, self.capacity, self.rng, self.n_jobs)
+            sample = draw_sample(kernel, X, weights, count, self.capacity, self.rng, self.n_jobs)
         sample = sample.including(keep)
         order = np.argsort(sample.positions)
         return sample.positions[order], sample.weights[order]
