@@ -344,3 +344,14 @@ def test_bad_settings(model, message):
 def test_stored_kernels_have_a_limit():
     with pytest.raises(ValueError, match="use MKKLV"):
         KernelKMeans(2).fit(np.arange(30_000.0)[:, None])
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("kernel, held", [("linear", 3), ("cosine", 3), ("rbf", 60)])
+def test_mkkm_holds_only_the_rows_that_predict_needs(kernel, held, form):
+    (X, *_), _ = blob_views(noise=2.5)
+    X = np.tile(X, (2, 1))
+    views = [form(X), form(np.ones((120, 2)))]
+    model = MKKM(3, kernel=kernel).fit(views)
+    assert [term.rows.shape[0] for term in model._expansions] == [held]
+    assert np.array_equal(model.predict(views), model.labels_)

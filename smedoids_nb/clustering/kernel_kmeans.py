@@ -6,6 +6,8 @@
 __all__ = ['KernelKMeans']
 
 # %% ../../nbs/clustering/06_kernel_kmeans.ipynb #128151f1
+from typing import Any
+
 from .mkkm import MKKM
 from .views import Views
 from ..support.errors import InputError
@@ -38,9 +40,15 @@ class KernelKMeans(MKKM):
     history_ : ndarray of shape (n_iter_,)
         The relaxed cost a row, after each round.
     n_iter_ : int
+
+    Notes
+    -----
+    For `predict`, a fitted model holds a copy of the distinct rows under ``"rbf"`` or a callable.
+    Under ``"linear"`` and ``"cosine"`` it holds only each cluster's mean, and with
+    ``"precomputed"`` nothing of the input.
     """
 
-    def _choose_kernels(self, views: Views) -> None:
+    def _choose_kernels(self, views: Views) -> list[tuple[int, Any]]:
         if len(views.names) > 1 or isinstance(self.kernel, list | tuple):
             raise InputError("KernelKMeans takes one matrix and one kernel; use MKKM or MKKLV.")
-        super()._choose_kernels(views)
+        return super()._choose_kernels(views)

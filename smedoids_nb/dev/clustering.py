@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['scores', 'accuracy', 'standardised', 'gaussian_kernels', 'spectral', 'usual_rounding', 'dense_mkkm', 'localised_mkkm',
-           'simple_mkkm', 'bank_of', 'ablate']
+           'simple_mkkm', 'kernels_of', 'ablate']
 
 # %% ../../nbs/dev/03_clustering.ipynb #ebbecb16
 from collections.abc import Sequence
@@ -18,11 +18,12 @@ from sklearn.metrics import normalized_mutual_info_score, pairwise_distances
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize, scale
 
-from ..clustering.bank import Bank, Builder, build_bank
+from ..clustering.base_kernels import BaseKernels, KernelBuilder, base_kernels
 from ..clustering.metrics import is_counts
-from ..clustering.mkklv import cluster_bank
+from ..clustering.mkklv import cluster_kernels
 from ..clustering.relaxation import Product, leading_subspace, random_subspace
-from ..clustering.views import Distinct, check_views
+from ..clustering.views import check_views
+from ..neighbours.distinct import Distinct
 from ..support.validation import Array, Matrix, dense
 
 # %% ../../nbs/dev/03_clustering.ipynb #e4413ec5
@@ -47,7 +48,7 @@ def standardised(view: Matrix) -> Matrix:
 
 
 def gaussian_kernels(views: Sequence[Matrix]) -> list[Array]:
-    """The usual bank of Gaussian kernels."""
+    """The usual set of Gaussian kernels."""
     squares = [pairwise_distances(standardised(view), metric="euclidean") ** 2 for view in views]
     widths = [1.0] if len(views) > 1 else [0.25, 0.5, 1.0]
     return [np.exp(-D / (width * D.mean())) for D in squares for width in widths]
@@ -117,16 +118,18 @@ def simple_mkkm(kernels: Sequence[Product], n: int, n_clusters: int, rounds: int
     return H
 
 # %% ../../nbs/dev/03_clustering.ipynb #199353b3
-def bank_of(views: Sequence[Matrix], n_clusters: int, seed: int = 0) -> tuple[Bank, Distinct]:
+def kernels_of(
+    views: Sequence[Matrix], n_clusters: int, seed: int = 0
+) -> tuple[BaseKernels, Distinct]:
     """MKKLV's kernels for `views`, and their distinct rows."""
     checked = check_views(BaseEstimator(), views, reset=True, precomputed=False, allow_absent=True)
-    return build_bank(Builder(checked, n_clusters), np.random.default_rng(seed)), checked.distinct(
-        n_clusters
-    )
+    return base_kernels(
+        KernelBuilder(checked, n_clusters), np.random.default_rng(seed)
+    ), checked.distinct(n_clusters)
 
 
 def ablate(
-    bank: Bank,
+    base: BaseKernels,
     rows: Distinct,
     n_clusters: int,
     diversity: float | None = 0.5,
@@ -134,9 +137,9 @@ def ablate(
 ) -> Array:
     """Labels with equal weights if `diversity` is None, and with G = 1 if `smoothness` is None."""
     if diversity is None:
-        bank, diversity = replace(bank, overlap=np.eye(len(bank.overlap))), 1e9
+        base, diversity = replace(base, overlap=np.eye(len(base.overlap))), 1e9
     if smoothness is None:
-        bank, smoothness = replace(bank, prior=np.ones_like(bank.prior)), np.inf
-    return cluster_bank(bank, rows, n_clusters, np.random.default_rng(0), diversity, smoothness)[2][
-        rows.node
-    ]
+        base, smoothness = replace(base, prior=np.ones_like(base.prior)), np.inf
+    return cluster_kernels(base, rows, n_clusters, np.random.default_rng(0), diversity, smoothness)[
+        2
+    ][rows.node]

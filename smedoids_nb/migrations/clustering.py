@@ -9,26 +9,43 @@ __all__ = ['PARTS', 'ESTIMATORS']
 from collections.abc import Callable
 from typing import Any
 
-from ..clustering.bank import Space
+from ..clustering.base_kernels import Space
 from ..clustering.metrics import Counts, Measurements, Metric
-from ..clustering.mkklv import Voters
-from ..clustering.views import Distinct
+from ..clustering.mkklv import LabelledRows
+from ..clustering.mkkm import Expansion
+from ..neighbours.distinct import Distinct
 from ..neighbours.search import KernelIndex, RowIndex
 from ..support.plain import unchanged
 
 # %% ../../nbs/migrations/03_clustering.ipynb #4d730989
+def _mkkm(state: dict[str, Any]) -> dict[str, Any]:
+    if "labels_" in state:
+        rows, means = state.pop("_rows", None), state.pop("_means")
+        state["_expansions"] = [
+            Expansion(view, kernel, None if kernel is None else rows[view], weight**2 * means)
+            for (view, kernel), weight in zip(state.pop("_kernels"), state["kernel_weights_"])
+        ]
+    return state
+
+
+def _mkklv(state: dict[str, Any]) -> dict[str, Any]:
+    if "labels_" in state:
+        state["_labelled"] = state.pop("_voters")
+    return state
+
+# %% ../../nbs/migrations/03_clustering.ipynb #0d4909b5
 PARTS: dict[str, Callable[[Any], Any]] = {
     "Space": unchanged(Space),
     "Measurements": unchanged(Measurements),
     "Counts": unchanged(Counts),
     "Metric": unchanged(Metric),
     "Distinct": unchanged(Distinct),
-    "Voters": unchanged(Voters),
+    "Voters": lambda old: LabelledRows(old["space"], old["ballots"]),
     "RowIndex": unchanged(RowIndex),
     "KernelIndex": unchanged(KernelIndex),
 }
 ESTIMATORS: dict[str, Callable[[Any], dict[str, Any]]] = {
-    "MKKLV": dict,
-    "MKKM": dict,
-    "KernelKMeans": dict,
+    "MKKLV": _mkklv,
+    "MKKM": _mkkm,
+    "KernelKMeans": _mkkm,
 }
