@@ -12,7 +12,7 @@ from typing import Any
 from ..kernels import RBF, Cosine, Custom, Kernel, Precomputed, Rows
 from ..selection.assignment import Picks, Selection
 from ..selection.coding import Dictionary, Rule
-from ..selection.estimator import _Fitted, _Streaming
+from ..selection.estimator import _Fitted
 from ..selection.fitting import Settings
 from ..selection.sketch import Sketch, WeightedRows
 from ..support.plain import unchanged
@@ -29,7 +29,9 @@ PARTS: dict[str, Callable[[Any], Any]] = {
     "Dictionary": unchanged(Dictionary),
     "Settings": unchanged(Settings),
     "_Fitted": lambda old: _Fitted(old["sketch"], old["summary"]),
-    "_Streaming": unchanged(_Streaming),
+    "_Streaming": lambda old: _Fitted(
+        old["sketch"], old.get("summary") or (old["settings"], old["batch"])
+    ),
     "Picks": unchanged(Picks),
     "Summary": unchanged(Selection),
     "Pile": WeightedRows._make,
