@@ -235,8 +235,8 @@ def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple
     selection = fit_sketch(settings, sketch)
 
     count = len(selection.indices)
-    task = partial(_tally, Assigner({"": (selection.picks, np.arange(count))}, count, n_jobs=1))
-    totals, error = reduce_on_dask(task, add_up, [(f, *p) for f, p in zip(fingerprints, parts)])
+    tally = partial(_tally, Assigner({"": (selection.picks, np.arange(count))}, count, n_jobs=1))
+    totals, error = reduce_on_dask(tally, add_up, [(f, *p) for f, p in zip(fingerprints, parts)])
     label = partial(selection.picks.labels, n_jobs=1)
     labels = lazily(label, X, np.zeros(0, np.intp), fingerprints)
     selection = replace(selection, weights=totals, error=float(error / totals.sum()), labels=labels)
