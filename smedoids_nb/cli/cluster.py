@@ -7,117 +7,14 @@ __all__ = ['cluster']
 
 # %% ../../nbs/cli/13_cluster.ipynb #616edec9
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .options import seed_option
 from .table_options import table_options
-from ..support.errors import InputError
-
-if TYPE_CHECKING:
-    from smedoids_nb.clustering.mkklv import MKKLV
-    from smedoids_nb.tables.cells import Table
 
 # %% ../../nbs/cli/13_cluster.ipynb #6b9e0e7f
-def _read(files: Sequence[str], keep_gaps: bool, reading: dict[str, Any]) -> list["Table"]:
-    from dataclasses import replace
-
-    from smedoids_nb.tables.reading import read_views
-
-    tables: list[Table] = []
-    for file in files:
-        for table in read_views(file, keep_gaps=keep_gaps, **reading):
-            taken = table.name in [other.name for other in tables]
-            tables.append(
-                replace(table, name=f"{table.name} ({len(tables) + 1})") if taken else table
-            )
-    if keep_gaps and len(set(map(len, tables))) > 1 and "-" not in files:
-        plain = _read(files, False, reading)
-        return plain if len(set(map(len, plain))) == 1 else tables
-    return tables
-
-
-def _views(
-    tables: list["Table"], groups: Sequence[str], key: str | None, encoding: dict[str, Any]
-) -> tuple[dict[str, Any], Any, dict[str, Any]]:
-    """The matrices by name, which rows they hold, and the columns that name the rows."""
-    import numpy as np
-
-    from smedoids_nb.jobs import views as steps
-
-    naming, positions = steps.match_by_key(tables, key) if key else ({}, [])
-    ignore = [*encoding.pop("ignore"), *filter(None, [key])]
-    sources = steps.choose_sources(tables, groups, encoding.pop("columns"), ignore)
-    if len({source.name for source in sources}) < len(sources):
-        raise InputError("Two views have the same name; give each --view its own.")
-    matrices, blanks, identifiers = zip(
-        *(steps.encode_view(s, len(sources) == 1, **encoding) for s in sources)
-    )
-    if not key and len(tables) > 1:
-        naming = steps.match_by_position(sources, set().union(*identifiers))
-    if len(positions) < 2:
-        positions = [np.arange(len(tables[0]))] * len(sources)
-    rows = np.array([np.where(blank[at], -1, at) for blank, at in zip(blanks, positions)])
-    held = (rows >= 0).any(axis=0)
-    views = {s.name: steps.with_absent(X, at[held]) for s, X, at in zip(sources, matrices, rows)}
-    return views, held, naming
-
-# %% ../../nbs/cli/13_cluster.ipynb #4bfc8b98
-def _columns(model: "MKKLV", names: list[str], held: Any, n_picks: int) -> dict[str, Any]:
-    import numpy as np
-    import pyarrow as pa
-
-    def spread(values: Any, known: Any = True) -> Any:
-        places = np.cumsum(held) - 1
-        return pa.array(values[places], mask=~(held & np.broadcast_to(known, len(values))[places]))
-
-    say = model.kernel_weights_[: len(names)] * ~np.isnan(model.row_agreement_)
-    shares = (say * np.nan_to_num(model.row_agreement_)).sum(axis=1) / (say.sum(axis=1) + 1e-12)
-    ours = {"smedoids_row": np.arange(len(held)), "smedoids_cluster": spread(model.labels_)}
-    ours["smedoids_agreement"] = spread(shares.round(3))
-    if len(names) > 1:
-        worst = np.where(model.contradicted_, model.latent_[:, : len(names)], np.inf).argmin(axis=1)
-        ours["smedoids_disagrees"] = spread(np.array(names)[worst], model.contradicted_.any(axis=1))
-    if n_picks:
-        ranks = np.zeros(len(shares), int)
-        for picks in model.representatives(n_picks):
-            ranks[picks] = np.arange(1, len(picks) + 1)
-        ours["smedoids_pick"] = spread(ranks, ranks > 0)
-    return ours
-
-# %% ../../nbs/cli/13_cluster.ipynb #517503ca
-def _report(model: "MKKLV", names: list[str], held: Any) -> list[str]:
-    import numpy as np
-
-    from smedoids_nb.tables.cells import listing
-
-    sizes = listing([f"{size:,}" for size in np.bincount(model.labels_)], 20)
-    lines = [f"{held.sum():,} rows in {model.n_clusters} clusters, of {sizes}."]
-    if not held.all():
-        empty = listing(list(map(str, np.flatnonzero(~held))))
-        lines.append(f"Empty in every view, so in no cluster: rows {empty}.")
-    shown = [listing([name]) for name in names]
-    width = max(4, *map(len, shown))
-    lines.append(f"{'view':{width}}  agreement  weight  disagreeing rows")
-    for name, *figures in zip(
-        shown, model.view_agreement_, model.kernel_weights_, model.contradicted_.sum(axis=0)
-    ):
-        agreement, weight, count = figures
-        weight = 1 if weight and model.kernel_names_[-1] != "joint" else weight
-        rest = f"{weight:6.2f}  {count:16,}" if weight else "set aside"
-        lines.append(f"{name:{width}}  {agreement:z9.2f}  {rest}")
-    doubted = np.flatnonzero(model.contradicted_.any(axis=1))
-    if len(doubted):
-        lowest = np.where(model.contradicted_, model.latent_[:, : len(names)], np.inf).min(axis=1)
-        rows = np.flatnonzero(held)[doubted[np.argsort(lowest[doubted], kind="stable")]]
-        lines.append(f"Rows whose views disagree, most first: {listing(list(map(str, rows)))}.")
-    return lines
-
-# %% ../../nbs/cli/13_cluster.ipynb #a1dec8a7
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option(
@@ -153,19 +50,7 @@ def _report(model: "MKKLV", names: list[str], held: Any) -> list[str]:
 )
 @table_options
 @seed_option
-def cluster(
-    files: tuple[str, ...],
-    clusters: int,
-    output: str | None,
-    groups: tuple[str, ...],
-    key: str | None,
-    picks: int,
-    plot: str | None,
-    seed: int,
-    reading: dict[str, Any],
-    encoding: dict[str, Any],
-    exact: bool,
-) -> None:
+def cluster(**options: Any) -> None:
     """Cluster rows that have several descriptions.
 
     Each FILE is a view of the same things: CSV or other text, Excel, Parquet, JSON Lines, .npy,
@@ -175,35 +60,6 @@ def cluster(
     come your own cells or, with several files, the columns that name the rows.
     """
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    import pyarrow as pa
+    from smedoids_nb.jobs.cluster import ClusterRequest, cluster_files
 
-    from smedoids_nb.support.files import check_output, whole_file
-    from smedoids_nb.tables import writing
-    from smedoids_nb.tables.cells import Table
-    from smedoids_nb.tables.reading import source_files
-
-    inputs = [path for file in files for path in source_files(Path(file))]
-    writing.check_output(output, inputs)
-    if plot is not None:
-        check_output(plot, inputs)
-        if not plot.lower().endswith(".png"):
-            raise InputError(f"The plot is a PNG picture; end {plot} in .png.")
-    tables = _read(files, len(files) > 1 and not key, reading)
-    writing.check_output(output, inputs, len(tables[0]))
-    views, held, naming = _views(tables, groups, key, encoding)
-
-    from smedoids_nb.clustering.mkklv import MKKLV
-    from smedoids_nb.jobs.encoding import tell
-
-    model, names = MKKLV(clusters, random_state=seed).fit(views), list(views)
-    theirs = Table("", pa.table(naming)) if naming else None
-    if len(tables) == 1 and isinstance(tables[0].cells, pa.Table):
-        theirs = tables[0]
-    with ExitStack() as drafts:
-        if plot is not None:
-            from smedoids_nb.plots.clustering import plot_clusters
-            from smedoids_nb.plots.style import save_figure
-
-            save_figure(plot_clusters(model, names), drafts.enter_context(whole_file(plot, inputs)))
-        writing.write_table(output, _columns(model, names, held, picks), theirs, inputs, exact)
-    tell(_report(model, names, held))
+    cluster_files(ClusterRequest(**options))
