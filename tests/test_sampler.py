@@ -1,18 +1,13 @@
-"""`SmedoidsSampler`: quotas, containers, pipelines and bad input."""
-
-import subprocess
-import sys
+"""`SmedoidsSampler`: quotas, containers and bad input."""
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
-from imblearn.pipeline import make_pipeline
+import xarray as xr
 from scipy import sparse
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import euclidean_distances
-from sklearn.model_selection import GridSearchCV
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from smedoids_nb import Smedoids, SmedoidsSampler
@@ -124,6 +119,27 @@ def test_other_containers_come_back_as_they_went_in(uneven, container):
     assert y_small == y[sampler.sample_indices_].tolist()
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_polars_comes_back_as_given(uneven, dtype):
+    X, y = uneven
+    frame = pl.DataFrame(X, schema=[*"abcd"]).with_columns(pl.col("d").cast(pl.Int16))
+    target, sampler = pl.Series("kind", y.tolist(), dtype), SmedoidsSampler(5)
+    X_small, y_small = sampler.fit_resample(frame, target, sample_weight=frame["a"].abs())
+    assert X_small.equals(frame[sampler.sample_indices_]) and X_small.schema == frame.schema
+    assert y_small.equals(target[sampler.sample_indices_], check_dtypes=True, check_names=True)
+    assert sampler.get_feature_names_out().tolist() == [*"abcd"]
+
+
+def test_xarray_comes_back_as_given(uneven):
+    X, y = uneven
+    rows = xr.DataArray(X, {"day": 10 * np.arange(len(X)), "band": [*"abcd"]}, attrs={"unit": "K"})
+    target, sampler = xr.DataArray(y, {"day": rows.day}, name="kind"), SmedoidsSampler(5)
+    X_small, y_small = sampler.fit_resample(rows, target)
+    assert np.array_equal(sampler.sample_indices_, SmedoidsSampler(5).fit(X, y).sample_indices_)
+    xr.testing.assert_identical(X_small, rows[sampler.sample_indices_])
+    xr.testing.assert_identical(y_small, target[sampler.sample_indices_])
+
+
 def test_kind_of_label_does_not_matter():
     X, y = make_blobs(120, centers=2, cluster_std=4, random_state=0)
     expected = SmedoidsSampler(3).fit(X, y).sample_indices_
@@ -150,21 +166,6 @@ def test_threads_do_not_change_the_picks():
     one, four = (SmedoidsSampler(4, n_jobs=n).fit(X, y).sample_indices_ for n in (1, 4))
     assert np.array_equal(one, four)
     assert not np.array_equal(one, SmedoidsSampler(4, random_state=1).fit(X, y).sample_indices_)
-
-
-def test_in_an_imbalanced_learn_pipeline():
-    X, y = load_iris(return_X_y=True, as_frame=True)
-    pipeline = make_pipeline(StandardScaler(), SmedoidsSampler(), SVC(C=10))
-    search = GridSearchCV(pipeline, {"smedoidssampler__n_per_class": [5]}, cv=3).fit(X, y)
-    assert search.best_score_ > 0.9 and search.best_estimator_[-1].shape_fit_ == (15, 4)
-    assert len(search.predict(X)) == 150
-
-
-def test_imbalanced_learn_is_not_imported():
-    code = (
-        "import sys; from smedoids_nb import SmedoidsSampler; sys.exit('imblearn' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -59,18 +59,18 @@ def sampler_with(**settings: Any) -> Picker:
 def affinity_picks(X: Matrix, count: int, seed: int) -> Array:
     """`count` exemplars from scikit-learn's affinity propagation."""
     squares = euclidean_distances(X, squared=True).astype(np.float32)
-    price, exemplars = 0.11 * len(squares) * squares.mean() / count**1.2, np.arange(len(squares))
+    cost, exemplars = 0.11 * len(squares) * squares.mean() / count**1.2, np.arange(len(squares))
     model = AffinityPropagation(
         damping=0.7, max_iter=400, affinity="precomputed", random_state=seed
     )
     for attempt in range(20):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            found = model.set_params(preference=-price).fit(-squares).cluster_centers_indices_
+            found = model.set_params(preference=-cost).fit(-squares).cluster_centers_indices_
         if count <= len(found) < len(exemplars):
             exemplars = found
         if len(exemplars) <= count * (1.1 + 0.05 * attempt):
             break
-        price *= np.clip(len(found) / (1.05 * count), 0.3, 3) ** 1.2
+        cost *= np.clip(len(found) / (1.05 * count), 0.3, 3) ** 1.2
     while len(exemplars) > count:
         nearest = squares[exemplars].argmin(axis=0)
         first, second = np.partition(squares[exemplars], 1, axis=0)[:2]

@@ -38,7 +38,7 @@ def explained_by_class(
     return explained
 
 # %% ../../nbs/sampling/07_classifier.ipynb #d45443bf
-MOST_ATOMS = 12_000
+MOST_ATOMS = 12_000  # their Gram matrix takes 1.2 GB
 
 
 class SparseRepresentationClassifier(Stored, ClassifierMixin, BaseEstimator):
@@ -65,8 +65,10 @@ class SparseRepresentationClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     Notes
     -----
-    The similarities of all pairs of training rows are kept, so at most 12,000 are accepted.
-    `SmedoidsSampler` shrinks a larger training set.
+    A fitted, pickled or saved model holds every training row and its label, since they are the
+    atoms. The cosine kernel drops each row's length; under the others the rows can be recovered
+    whole. It also holds the similarities of all pairs, so at most 12,000 rows are accepted. To hold
+    or share fewer, fit on the picks of `SmedoidsSampler`.
 
     Examples
     --------
