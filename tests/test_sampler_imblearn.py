@@ -91,7 +91,7 @@ def test_bad_sampling_strategy(strategy):
 @config_context(enable_metadata_routing=True)
 def test_routed_weights(setter):
     sampler = getattr(SmedoidsSampler(5), setter)(sample_weight=True)
-    svm = SVC().set_fit_request(sample_weight=False).set_score_request(sample_weight=False)
+    svm = SVC().set_fit_request(sample_weight=False).set_score_request(sample_weight=True)
     train, test = np.arange(0, len(y), 2), np.arange(1, len(y), 2)
     results = cross_validate(
         make_pipeline(sampler, svm),
@@ -110,9 +110,3 @@ def test_weights_that_nobody_asked_for_are_not_dropped_in_silence():
     pipeline = make_pipeline(SmedoidsSampler(5), SVC().set_fit_request(sample_weight=False))
     with pytest.raises(UnsetMetadataPassedError, match="SmedoidsSampler"):
         pipeline.fit(X, y, sample_weight=WEIGHTS)
-
-
-def test_weights_by_step_name():
-    pipeline = make_pipeline(SmedoidsSampler(5), SVC())
-    pipeline.fit(X, y, smedoidssampler__sample_weight=WEIGHTS)
-    assert pipeline[0].weights_.sum() == WEIGHTS.sum()

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from smedoids_nb import SmedoidsSampler, SparseRepresentationClassifier
+from smedoids_nb.kernels import Kernel
 
 
 def documents(n_rows, width, seed=0):
@@ -56,3 +57,11 @@ def test_refinement_helps_on_sparse_rows():
         for refine in (False, True)
     )
     assert refined > plain
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_products_of_very_wide_rows(seed):
+    A, B = documents(30, 2_000_000_000, seed)[0], documents(7, 2_000_000_000, seed + 1)[0]
+    narrow_A, narrow_B = documents(30, 4000, seed)[0], documents(7, 4000, seed + 1)[0]
+    assert np.array_equal(Kernel()(A, B), (narrow_A @ narrow_B.T).toarray())
+    assert not Kernel()(A, sparse.csr_matrix(B.shape)).any()

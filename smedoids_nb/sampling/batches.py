@@ -13,7 +13,7 @@ from math import ceil
 import numpy as np
 
 from ..kernels import Kernel, Rows
-from .regions import Region, chances
+from .regions import Region
 from .svm import solve_svm
 from smedoids_nb.sampling.swaps import (
     SVM_TARGET,
@@ -24,6 +24,7 @@ from smedoids_nb.sampling.swaps import (
     signed_kernel,
     swap_picks,
 )
+from ..selection.sample import inclusion_chances
 from ..support.validation import Array
 from ..support.vectors import padded
 
@@ -149,7 +150,7 @@ def update_region(
     if not (importance.any() and len(unpicked)):
         return picks
     ends = np.cumsum([len(pair.weights) for pair in pairs[:-1]])
-    by_pair = np.split(chances(importance, VALIDATION_ROWS), ends)
+    by_pair = np.split(inclusion_chances(importance, VALIDATION_ROWS), ends)
     for part in np.array_split(unpicked, ceil(len(unpicked) / CANDIDATES))[:BATCHES]:
         drawn = [np.flatnonzero(rng.random(len(chance)) < chance) for chance in by_pair]
         validation = [(i, p.weights[i] / chance[i]) for i, p, chance in zip(drawn, pairs, by_pair)]

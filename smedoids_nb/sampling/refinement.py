@@ -24,6 +24,7 @@ from smedoids_nb.sampling.regions import (
     neighboring_regions,
 )
 from .swaps import TINY
+from ..selection.sample import draw_distinct
 from ..support.threads import blocks, in_threads, progress_bar
 from ..support.validation import Array, Matrix
 
@@ -96,10 +97,6 @@ GROUPS = 5  # so most neighbours hold still while a region's picks move
 LARGEST_GROUP = 64  # enough to keep the cores busy
 
 
-def _draw_neighbors(neighbors: Array, affinities: Array, rng: np.random.Generator) -> Array:
-    return neighbors[np.argsort(rng.exponential(size=len(neighbors)) / affinities)[:PAIRS]]
-
-
 def _one_round(
     loss: Loss,
     regions: list[Region],
@@ -112,7 +109,8 @@ def _one_round(
 
     def update(number: int) -> Array:
         rng = np.random.default_rng([*seeds, number])
-        others = [regions[other] for other in _draw_neighbors(*neighbors[number], rng)]
+        near, affinities = neighbors[number]
+        others = [regions[other] for other in near[draw_distinct(affinities, PAIRS, rng)]]
         return update_region(loss, regions[number], others, rng)
 
     for group in blocks(len(order), min(len(order) // GROUPS, LARGEST_GROUP)):

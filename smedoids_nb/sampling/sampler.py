@@ -239,7 +239,9 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
 
     def set_fit_resample_request(self, **requests: bool | str | None) -> Self:
         """Ask for routed `sample_weight` or `keep`. The same as `set_fit_request`."""
-        return self.set_fit_request(**requests)
+        routing = self.set_fit_request(**requests)._metadata_request
+        routing.fit_resample = routing.fit  # `clone` needs it, once imbalanced-learn is loaded
+        return self
 
     def get_metadata_routing(self) -> Any:
         """The requests for routed metadata, with `fit_resample` asking for what `fit` does."""
