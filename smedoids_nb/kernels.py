@@ -58,12 +58,12 @@ class Rows:
     @cached_property
     def narrowed(self) -> tuple[Array, "Rows"]:
         """The columns in which sparse features have entries, and the rows on those columns."""
-        used = np.unique(self.features.indices)
+        used = np.unique(self.features.tocsr().indices)
         return used, self.on_columns(used)
 
     def on_columns(self, columns: Array) -> "Rows":
         """Sparse rows on the sorted `columns`, with all their other entries in one more column."""
-        X = self.features
+        X = self.features.tocsr()
         at = np.searchsorted(columns, X.indices)
         at[np.append(columns, -1)[at] != X.indices] = len(columns)
         return Rows(

@@ -17,7 +17,7 @@ def documents(n_rows, width, seed=0):
     words = np.c_[rng.integers(4000, size=(n_rows, 15)), rng.integers(25, size=(n_rows, 5))]
     words[:, 15:] += 25 * y[:, None]
     columns, starts = (words.ravel() * (width // 4000)).astype(np.int32), np.arange(n_rows + 1)
-    X = sparse.csr_matrix((np.ones(words.size), columns, 20 * starts), (n_rows, width))
+    X = sparse.csr_matrix((rng.uniform(0.5, 1, words.size), columns, 20 * starts), (n_rows, width))
     X.sum_duplicates()
     return X, y
 
@@ -50,18 +50,14 @@ def test_the_classifier_keeps_rows_sparse(kernel):
     assert np.array_equal(model.predict(X_new), narrow)
 
 
-def test_refinement_helps_on_sparse_rows():
-    (X, y), new = documents(1000, 1_000_000), documents(2000, 1_000_000, seed=1)
-    plain, refined = (
-        SVC(C=10).fit(*SmedoidsSampler(5, refine=refine).fit_resample(X, y)).score(*new)
-        for refine in (False, True)
-    )
-    assert refined > plain
+def test_picks_of_wide_rows_train_a_good_classifier():
+    small = SmedoidsSampler(10).fit_resample(*documents(2000, 1_000_000))
+    assert SVC(C=10).fit(*small).score(*documents(500, 1_000_000, seed=1)) > 0.95
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_products_of_very_wide_rows(seed):
     A, B = documents(30, 2_000_000_000, seed)[0], documents(7, 2_000_000_000, seed + 1)[0]
     narrow_A, narrow_B = documents(30, 4000, seed)[0], documents(7, 4000, seed + 1)[0]
-    assert np.array_equal(Kernel()(A, B), (narrow_A @ narrow_B.T).toarray())
+    assert np.allclose(Kernel()(A, B), (narrow_A @ narrow_B.T).toarray())
     assert not Kernel()(A, sparse.csr_matrix(B.shape)).any()

@@ -53,7 +53,7 @@ MEDOID_ROWS = 200  # of a cluster, compared pair by pair
 def _centres(kernel: Kernel, rows: Rows, means: Matrix) -> Rows:
     """The centres of the clusters whose `averaging` matrix is `means`."""
     if kernel.averages:
-        features = means.T @ rows.features
+        features = means.T.tocsr() @ rows.features  # so that sparse centres are held by row
         return Rows(features, row_norms(features, squared=True))
     members, medoids = means.tocsc(), []
     for start, stop in zip(members.indptr, members.indptr[1:]):
