@@ -1,6 +1,8 @@
-"""`smedoids video` and `smedoids images`."""
+"""`smedoids video`, `smedoids images` and `smedoids demo`."""
 
 import csv
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,3 +73,39 @@ def test_a_mistake_is_one_sentence(capsys, command, cause):
     assert printed.out == ""
     assert cause in printed.err and printed.err.count("\n") == 1
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("option", "cell"), [([], "'=1+1.png"), (["--exact"], "=1+1.png")])
+def test_a_name_like_a_formula_stays_text(capsys, option, cell):
+    Path("photos/0.png").rename("=1+1.png")
+    assert main(["images", ".", "-n", "6", *option]) == 0
+    printed = capsys.readouterr()
+    assert f",{cell}," in printed.out and ("--exact" in printed.err) == (not option)
+    assert main(["images", ".", "-n", "6", "-o", "out", *option]) == 0
+    assert f",{cell}," in Path("out/summary.csv").read_text()
+
+
+def test_the_demo_replaces_only_its_own_picture(capsys):
+    assert main(["images", "photos", "-o", "out"]) == 0
+    summary = set(Path("out").glob("[!.]*"))
+    Path("out/picks.png").write_text("mine")
+    assert main(["demo", "-o", "out"]) == 1
+    assert "would replace out/picks.png" in capsys.readouterr().err
+    assert Path("out/picks.png").read_text() == "mine"
+    Path("out/picks.png").unlink()
+    for seed in "01":
+        assert main(["demo", "-o", "out", "--seed", seed]) == 0
+    assert set(Path("out").glob("[!.]*")) == summary | {Path("out/picks.png")}
+    assert main(["images", "photos", "-o", "out"]) == 0
+    assert Path("out/picks.png").exists()
+
+
+def test_help_loads_no_heavy_library(monkeypatch):
+    monkeypatch.undo()
+    code = """
+import sys
+from smedoids_nb.cli.main import main
+assert not any(main([name, "--help"]) for name in ["video", "images", "demo"])
+assert not {"numpy", "av", "PIL", "sklearn", "numba"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -70,12 +70,14 @@ def test_unreadable_pictures_are_reported_and_others_ignored(folder):
     ],
 )
 def test_modes_and_formats(tmp_path, mode, ending):
+    if (mode == "YCbCr" or ending == "avif") and int(Image.__version__.split(".")[0]) < 13:
+        pytest.skip("An older Pillow cannot read this, and the picture is reported as skipped.")
     expected = picture(0)
     if mode[0] in "IF":
         levels = np.asarray(expected.convert("L"), float)
         levels = (levels - levels.min()) / np.ptp(levels)
-        dtype, top = {"F": ("f4", 1), "I": ("i4", 1e6), "I;16": ("<u2", 4095)}.get(
-            mode, (">u2", 6e4)
+        dtype, top = {"F": ("f4", 1), "I": ("i4", 1e6), "I;16": ("<u2", 65535)}.get(
+            mode, (">u2", 65535)
         )
         saved, expected = (
             Image.fromarray((levels * top).astype(dtype)),
@@ -262,6 +264,7 @@ def test_awkward_names_stay_text(tmp_path, monkeypatch):
         picture(seed).save(name)
     summary = summarize_images(".", len(awkward))
     monkeypatch.chdir(tmp_path.parent)
-    out = summary.save(tmp_path / "out")
+    with pytest.warns(UserWarning, match="apostrophe"):
+        out = summary.save(tmp_path / "out")
     with open(out / "summary.csv", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        assert {row["path"] for row in csv.DictReader(file)} == {"./=1+1.png", *awkward[1:]}
+        assert {row["path"] for row in csv.DictReader(file)} == {"'=1+1.png", *awkward[1:]}

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from smedoids_nb import summarize_video
+from smedoids_nb import InputError, summarize_video
 from smedoids_nb.datasets import fetch
 from smedoids_nb.dev.synthetic import blend, scene, shot, write_clip
 from smedoids_nb.summaries import decoding
@@ -117,6 +117,35 @@ def test_plain_colours_and_titles_are_not_blank(clip):
     cards = [BLACK + np.uint8(colour) for colour in ([0, 0, 200], [60] * 3, [120] * 3, [180] * 3)]
     frames = [card for card in [*cards, title] for _ in range(8)]
     assert per_part(summarize_video(clip(frames)), [8] * 5) == [1] * 5
+
+
+def watermarked(frame, rows=np.s_[4:12], columns=np.s_[106:124], colour=255):
+    frame = frame.copy()
+    frame[rows, columns] = colour
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("level", "mark"),
+    [
+        (0, {}),
+        (0, {"colour": 60, "rows": np.s_[62:68]}),
+        (0, {"colour": (230, 20, 20), "rows": np.s_[57:67], "columns": np.s_[7:27]}),
+        (255, {"colour": (0, 60, 200), "columns": np.s_[5:20]}),
+    ],
+)
+def test_a_watermark_does_not_make_a_blank_worth_showing(clip, level, mark):
+    blank = BLACK + np.uint8(level)
+    frames = shot(0, 30) + [blank] * 30 + blend(blank, scene(1), 20) + shot(1, 30)
+    summary = summarize_video(clip([watermarked(frame, **mark) for frame in frames]))
+    assert per_part(summary, [30, 50, 30]) == [1, 0, 1]
+    assert (summary.labels[30:75] == -1).all()
+
+
+def test_titles_and_subtitles_beside_a_watermark_are_not_blank(clip):
+    places = [np.s_[33:39, 56:72], np.s_[62:66, 45:85], np.s_[50:72, 0:40]]
+    frames = [watermarked(watermarked(BLACK), *place) for place in places for _ in range(10)]
+    assert per_part(summarize_video(clip(frames)), [10] * 3) == [1] * 3
 
 
 def test_a_shot_that_only_changes_colour_is_content(clip):
@@ -247,6 +276,84 @@ def test_joined_recordings_keep_time_running(clip, name, header):
     assert_pictures_match(summary, decoded(path))
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("joined.ts", "libx264"), ("joined.mpg", "mpeg2video")]
+)
+@pytest.mark.parametrize(
+    "starts", [(0, 3600), (3600, 0), (0, 20), (20, 0), (0, 2), (600, 3600, 0), (0, 900, 300)]
+)
+def test_joined_clips_have_equal_shares_whatever_their_clocks(clip, name, codec, starts):
+    parts = []
+    for seed, start in enumerate(starts):
+        path = clip(shot(seed, 100), name, rate=25, codec=codec, ticks=np.arange(100) + 25 * start)
+        parts.append(path.read_bytes())
+    path.write_bytes(b"".join(parts))
+    summary = summarize_video(path)
+    assert summary.duration == pytest.approx(4 * len(starts), abs=0.1)
+    assert summary.shares == pytest.approx(1 / len(starts), abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["still.mp4", "still.mkv", "still.ts"])
+def test_a_picture_that_is_held_is_not_a_jump_of_the_clock(clip, tmp_path, name):
+    path = clip(shot(0, 30) + shot(1, 30), name, ticks=[*range(30), *range(600, 630)])
+    if name.endswith(".ts"):  # Here only the sound can tell.
+        with av.open(path) as source, av.open(path := tmp_path / "sound.ts", "w") as target:
+            stream = target.add_stream_from_template(source.streams.video[0])
+            target.mux(write_sound(target, 21))
+            for packet in source.demux():
+                if packet.size:
+                    packet.stream = stream
+                    target.mux(packet)
+    assert summarize_video(path).shares == pytest.approx([20 / 21, 1 / 21], abs=0.01)
+
+
+def write_colour(path, size, planes, pixel_format="yuv420p", codec="libx264", **tags):
+    """Write three frames of one luma and chroma, under the given H.273 numbers."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, 25, width=size[0], height=size[1])
+        stream.pix_fmt = pixel_format
+        for name, number in tags.items():
+            setattr(stream.codec_context, name, number)
+        frame = av.VideoFrame(*size, pixel_format)
+        for plane, level in zip(frame.planes, planes):
+            plane.update(bytes([level]) * plane.buffer_size)
+        for frame.pts in range(3):
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("size", "tags", "red", "blue"),
+    [
+        ((1280, 720), {}, 0.2126, 0.0722),
+        ((720, 1280), {}, 0.2126, 0.0722),
+        ((720, 576), {}, 0.299, 0.114),
+        ((1280, 720), {"colorspace": 5}, 0.299, 0.114),
+        ((1280, 720), {"colorspace": 6}, 0.299, 0.114),
+        ((64, 48), {"colorspace": 1}, 0.2126, 0.0722),
+        ((64, 48), {"colorspace": 3}, 0.299, 0.114),
+        ((64, 48), {"colorspace": 7}, 0.212, 0.087),
+        ((64, 48), {"colorspace": 9}, 0.2627, 0.0593),
+    ],
+)
+def test_the_colour_matrix_is_the_tagged_one_or_goes_by_the_size(tmp_path, size, tags, red, blue):
+    rgb = np.array([30, 200, 60])
+    luma = rgb @ [red, 1 - red - blue, blue]
+    chroma = (rgb[[2, 0]] - luma) / (2 - 2 * np.array([blue, red]))
+    planes = np.rint([16 + luma * 219 / 255, *(128 + chroma * 224 / 255)]).astype(int)
+    (image,) = summarize_video(write_colour(tmp_path / "green.mp4", size, planes, **tags)).images
+    assert image.getpixel((20, 20)) == pytest.approx(rgb, abs=3)
+
+
+@pytest.mark.parametrize(("number", "name"), [(8, "YCgCo"), (14, "ICtCp"), (10, "constant lum")])
+@pytest.mark.parametrize(("codec", "layout"), [("libx264", "yuv420p"), ("ffv1", "yuv411p")])
+def test_a_matrix_that_cannot_be_converted_is_named(tmp_path, number, name, codec, layout):
+    path = write_colour(tmp_path / "a.mkv", (64, 48), [99] * 3, layout, codec, colorspace=number)
+    with pytest.raises(InputError, match=name):
+        summarize_video(path)
+
+
 @pytest.mark.parametrize("name", ["late.mkv", "late.mp4", "late.ts", "late.flv"])
 def test_time_counts_from_the_start_of_the_file(clip, name):
     summary = summarize_video(clip(shot(0, 15) + shot(1, 15), name, ticks=range(300, 330)))
@@ -353,7 +460,7 @@ def test_files_that_are_not_videos(clip, tmp_path):
         sound.writeframes(bytes(8000))
     with av.open(tmp_path / "cover.mp4", "w") as song:
         cover = song.add_stream("mjpeg", width=128, height=72, pix_fmt="yuvj420p")
-        cover.disposition = av.stream.Disposition.attached_pic
+        cover.disposition = av.stream.Disposition.attached_pic.value
         song.mux(write_sound(song, 1))
         song.mux(cover.encode(av.VideoFrame.from_image(Image.fromarray(scene(0)))))
     (tmp_path / "notes.txt").write_text("Some notes.\n" * 200)

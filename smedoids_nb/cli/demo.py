@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from .options import seed_option
+from .video import show
 
 # %% ../../nbs/cli/03_demo.ipynb #9d38da94
 @click.command()
@@ -21,43 +22,12 @@ from .options import seed_option
     default="smedoids-demo",
     metavar="DIR",
     show_default=True,
-    help="The folder for the picture.",
+    help="The folder for picks.png. A picks.png of your own is never replaced.",
 )
 @seed_option
 def demo(output: Path, seed: int) -> None:
     """Pick 50 handwritten digits and compare with random picks."""
-    output.mkdir(parents=True, exist_ok=True)
     click.echo("Picking 50 digits (a first run also compiles the search)...", err=True)
+    from smedoids_nb.jobs.demo import run_demo
 
-    import numpy as np
-    from sklearn.datasets import load_digits
-    from sklearn.model_selection import train_test_split
-    from sklearn.svm import SVC
-
-    from smedoids_nb.plots.pictures import picture_grid
-    from smedoids_nb.plots.style import save_figure
-    from smedoids_nb.selection.estimator import Smedoids
-
-    X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=seed)
-
-    def judge(model: Smedoids) -> tuple[float, float]:
-        classifier = SVC(C=10).fit(model.representatives_, y[model.indices_])
-        return -model.score(X_test), classifier.score(X_test, y_test)
-
-    model, rng = Smedoids(50, random_state=seed).fit(X), np.random.default_rng(seed)
-    draws = [Smedoids(50).fit(X, keep=rng.choice(len(X), 50, replace=False)) for _ in range(10)]
-    results = {"Smedoids": judge(model), "random": np.mean([judge(draw) for draw in draws], axis=0)}
-
-    title = f"50 of {len(X):,} digits, each under the number that it stands for"
-    pictures = model.representatives_.reshape(-1, 8, 8)
-    save_figure(
-        picture_grid(pictures, model.weights_.astype(int), title=title), output / "picks.png"
-    )
-    click.echo(f"{'picks':10}{'error':>8}{'accuracy':>10}")
-    for name, (error, accuracy) in results.items():
-        click.echo(f"{name:10}{error:8.4f}{accuracy:10.1%}")
-    click.echo(
-        f"Both are measured on {len(X_test)} other digits; accuracy is that of an SVM trained on\n"
-        f"the picks alone, and random is the mean of ten draws. See {output / 'picks.png'}.",
-        err=True,
-    )
+    show(*run_demo(output, seed))

@@ -6,29 +6,27 @@
 __all__ = ['images']
 
 # %% ../../nbs/cli/07_images.ipynb #ba4ab6a1
-from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import click
 
-from .options import count_option, progress_option, seed_option
-from .video import deliver, folder_option
+from .options import count_option, exact_option, progress_option, seed_option
+from .video import folder_option, show
 
 # %% ../../nbs/cli/07_images.ipynb #be51df8d
 @click.command()
 @click.argument("folder", type=click.Path())
 @count_option("How many pictures to pick.")
 @folder_option
+@exact_option
 @seed_option
 @progress_option
-def images(
-    folder: str, count: int | Literal["auto"], output: Path | None, seed: int, progress: bool
-) -> None:
+def images(folder: str, **options: Any) -> None:
     """Summarise a folder of pictures on one page.
 
     Folders inside FOLDER are searched too. The table gives each chosen picture's position among the
     sorted paths (from 0), its path, and the share of the pictures that it stands for.
     """
-    from smedoids_nb.summaries.images import summarize_images
+    from smedoids_nb.jobs.summarise import summarise
 
-    deliver(lambda: summarize_images(folder, count, random_state=seed, verbose=progress), output)
+    show(*summarise("images", folder, **options))

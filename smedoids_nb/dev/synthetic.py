@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import av
@@ -43,6 +44,15 @@ def blend(start: NDArray[np.uint8], end: NDArray[np.uint8], length: int) -> list
     amounts = np.linspace(0, 1, length + 2)[1:-1]
     return [((1 - a) * start + a * end).round().astype(np.uint8) for a in amounts]
 
+# %% ../../nbs/dev/04_synthetic.ipynb #2a53f041
+def _set_display_matrix(path: Path, rotation: int, mirror: bool) -> None:
+    cosine, sine = np.cos(np.radians(rotation)), np.sin(np.radians(rotation))
+    turn = np.array([[cosine, -sine, 0], [sine, cosine, 0]]) * [-1 if mirror else 1, 1, 1]
+    rows = np.rint(turn * 2**16).astype(">i4").tobytes()
+    data = path.read_bytes()
+    start = data.rindex(b"tkhd") + 44
+    path.write_bytes(data[:start] + rows + data[start + len(rows) :])
+
 # %% ../../nbs/dev/04_synthetic.ipynb #63b92353
 def write_clip(
     path: str | os.PathLike[str],
@@ -67,11 +77,11 @@ def write_clip(
         stream.codec_context.pix_fmt = pixel_format
         if pixel_aspect:
             stream.codec_context.sample_aspect_ratio = pixel_aspect
-        if rotation or mirror:
-            stream.set_display_rotation(rotation, hflip=mirror)
         for number, pixels in enumerate(chain([first], frames)):
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             frame.pts = number if ticks is None else ticks[number]
             frame.time_base = Fraction(1, rate)
             container.mux(stream.encode(frame.reformat(format=pixel_format, threads=1)))
         container.mux(stream.encode())
+    if rotation or mirror:
+        _set_display_matrix(Path(path), rotation, mirror)
