@@ -275,3 +275,31 @@ def test_ctrl_c_ends_in_one_sentence(tmp_path):
         errors = process.communicate()[1].decode()
     assert process.returncode == 130 and errors.count("\n") == 1 and "Interrupted" in errors
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["grades.csv", "grades.parquet"])
+def test_by_keeps_classes_that_differ_in_case(run, frame, small_pieces, name):
+    grades = frame[["x", "y"]].assign(grade=np.resize(["A", "a", "B", "b", "Nan"], N))
+    grades.loc[595, "grade"] = "A "
+    grades.to_csv("grades.csv", index=False)
+    grades.to_parquet("grades.parquet", row_group_size=100)
+    result = run(f"{name} -n 2 --by grade")
+    totals = result.picks.groupby(result.picks.grade.str.strip()).smedoids_weight.agg(
+        ["size", "sum"]
+    )
+    assert totals.to_numpy().tolist() == [[2, 120]] * 5
+    assert "Different classes: 'A' and 'a', 'B' and 'b'" in result.err
+    assert "Taken as one class: 'A' and 'A '" in result.err
+
+
+def test_help_loads_no_large_library_and_jobs_need_no_command():
+    code = (
+        "import sys; from smedoids_nb.cli.main import main; main(['select', '--help']);"
+        "assert not {'numpy', 'pyarrow', 'sklearn', 'numba'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    code = (
+        "import sys, smedoids_nb.jobs.select;"
+        "assert not {'click', 'smedoids_nb.cli', 'sklearn', 'numba'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -1,17 +1,20 @@
 """Dask input, on a real cluster of processes that the tests start on loopback."""
 
 import os
+import subprocess
 import sys
+from itertools import count
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from distributed import Client, LocalCluster
 from sklearn.datasets import make_blobs
 
-from smedoids_nb import Smedoids
+from smedoids_nb import InputError, Smedoids, load, save
 from smedoids_nb.selection.distributed import connect
 
 X, GROUP = make_blobs(24_000, 6, centers=8, shuffle=False, random_state=0)
@@ -82,3 +85,114 @@ def test_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
         connect("127.0.0.1:1")
+
+
+def shuffled(how, **options):
+    frame = pd.DataFrame(X[::12], columns=list("abcdef")).assign(key=np.arange(2000) % 40)
+    table = dd.from_pandas(frame.assign(w=GROUP[::12] + 1), npartitions=5)
+    if how == "merge":
+        other = dd.from_pandas(pd.DataFrame({"key": range(40), "z": 1.0}), npartitions=3)
+        return table.merge(other, on="key", **options)
+    return getattr(table, how)("key", **options)
+
+
+def assert_right(table):
+    model = Smedoids(8).fit(table[list("abcde")], sample_weight=table.w, keep=[1500, 7])
+    frame = table.compute()
+    assert model.indices_[:2].tolist() == [1500, 7]
+    pd.testing.assert_frame_equal(model.representatives_, frame[list("abcde")].iloc[model.indices_])
+    labels = model.labels_.compute()
+    assert np.array_equal(labels, model.predict(frame[list("abcde")]))
+    assert np.array_equal(model.weights_, np.bincount(labels, frame.w, 8))
+
+
+@pytest.mark.parametrize("how", ["merge", "set_index", "shuffle", "sort_values"])
+def test_rows_without_a_lasting_order_are_refused_and_the_cure_works(how):
+    table, settled = shuffled(how), shuffled(how).persist()
+    rows, model = table[list("abcde")], Smedoids(3).fit(settled[list("abcde")])
+    for use in (
+        lambda: Smedoids(8).fit(rows),
+        lambda: Smedoids(8).fit(rows.values),
+        lambda: Smedoids(8).fit(settled[list("abcde")], sample_weight=table.w),
+        lambda: model.predict(rows).compute(),
+    ):
+        with pytest.raises(InputError, match=r"change order.*persist\(\)"):
+            use()
+    assert_right(settled)
+
+
+def test_shuffles_that_keep_one_order_need_no_cure(cluster):
+    assert_right(shuffled("merge", shuffle_method="tasks"))
+    assert_right(shuffled("shuffle").set_index("f"))
+    with Client(cluster):
+        assert_right(shuffled("merge"))
+
+
+def test_rows_that_change_between_readings_are_noticed():
+    readings = count()
+
+    def changing(after):
+        return ROWS[:3000].map_blocks(
+            lambda block: block[::-1] if len(block) and next(readings) >= after else block,
+            meta=X[:0],
+        )
+
+    with pytest.raises(InputError, match="changed between two readings"):
+        Smedoids(4).fit(changing(after=1).rechunk(-1))
+    readings = count()
+    model = Smedoids(4).fit(changing(after=10))
+    readings = count(10)
+    with pytest.raises(InputError, match="changed between two readings"):
+        model.labels_.compute()
+
+
+@pytest.mark.parametrize("form", ["column", "computed", "values", "cut otherwise", "numpy"])
+def test_weights_from_parquet(tmp_path, form):
+    frame = pd.DataFrame(X[::12], columns=list("abcdef")).assign(w=GROUP[::12] + 1)
+    dd.from_pandas(frame, npartitions=10).to_parquet(tmp_path)
+    table = dd.read_parquet(tmp_path)
+    weights = {
+        "column": table["w"],
+        "computed": table["w"] * 2 - table["w"],
+        "values": table["w"].values,
+        "cut otherwise": table["w"].repartition(npartitions=3),
+        "numpy": frame.w.to_numpy(),
+    }[form]
+    model = Smedoids(8).fit(table[list("abc")], sample_weight=weights, keep=[1999])
+    assert np.array_equal(model.representatives_, frame.iloc[model.indices_, :3])
+    assert np.array_equal(model.weights_, np.bincount(model.labels_.compute(), frame.w, 8))
+    assert model.predict(table[list("abc")]).npartitions == 10
+
+
+def test_an_xarray_of_dask():
+    rows = xr.DataArray(X, {"row": np.arange(len(X)) * 2}, ("row", "column"))
+    lazy = rows.chunk({"row": 9000})
+    model = Smedoids(8).fit(lazy, sample_weight=xr.ones_like(lazy[:, 0]))
+    xr.testing.assert_identical(model.representatives_, rows[model.indices_])
+    assert np.array_equal(model.predict(lazy).compute(), model.predict(rows))
+
+
+@pytest.mark.parametrize("resumable", [False, True])
+def test_a_model_fitted_on_dask_can_be_saved(tmp_path, resumable):
+    model = Smedoids(8).fit(ROWS)
+    save(model, tmp_path / "m", resumable=resumable)
+    loaded = load(tmp_path / "m")
+    assert np.array_equal(loaded.predict(X), model.labels_.compute())
+    assert np.array_equal(loaded.weights_, model.weights_) and not hasattr(loaded, "labels_")
+    if resumable:
+        assert np.array_equal(*(m.partial_fit(X[:99]).indices_ for m in (loaded, model)))
+
+
+def test_a_fit_leaves_blas_as_it_was():
+    code = """
+import dask.array as da, numpy as np, scipy.linalg
+from threadpoolctl import threadpool_info
+from smedoids_nb import Smedoids
+threads = lambda: [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+before = threads()
+rows = da.from_array(np.random.default_rng(0).normal(size=(60_000, 6)), (7500, -1))
+Smedoids(8).fit(rows).labels_.compute()
+assert threads() == before, (before, threads())
+"""
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    subprocess.run([sys.executable, "-c", code], check=True, env=env)

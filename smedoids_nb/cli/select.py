@@ -7,119 +7,14 @@ __all__ = ['select']
 
 # %% ../../nbs/cli/11_select.ipynb #a9cb0c01
 import os
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import click
 
 from .options import count_option, progress_option, seed_option
 from .table_options import table_options
-from ..support.errors import InputError
-
-if TYPE_CHECKING:
-    from smedoids_nb.jobs.picking import Choice
-    from smedoids_nb.tables.cells import Table
-    from smedoids_nb.tables.large import Source
 
 # %% ../../nbs/cli/11_select.ipynb #f3b8bacc
-def _check_outputs(tables: list[str | None], plot: str | None, inputs: list[Any]) -> None:
-    from smedoids_nb.support import files
-    from smedoids_nb.tables.writing import check_output
-
-    for path in tables:
-        check_output(path, inputs)
-    if plot is not None:
-        files.check_output(plot, inputs)
-        if Path(plot).suffix.lower() != ".png":
-            raise InputError(f"The plot is a PNG picture; end {plot} in .png.")
-    places = [path if path == "-" else Path(path).resolve() for path in tables if path]
-    if len(set(places)) < len(places):
-        raise InputError("The picks and --assign would go to the same place; give each a file.")
-
-# %% ../../nbs/cli/11_select.ipynb #586c03f5
-def _open(file: str, in_pieces: bool, reading: dict[str, Any]) -> "Source":
-    from smedoids_nb.tables.large import open_source
-
-    with ThreadPoolExecutor(1) as helper:
-        if file != "-" and os.path.getsize(file) > 2**22:
-            helper.submit(import_module, "smedoids_nb.jobs.picking")
-        source = open_source(file, in_pieces, **reading)
-    if in_pieces and source.whole:
-        raise InputError(f"Workers cannot read {file} in pieces; save it as Parquet or .npy.")
-    return source
-
-
-def _one_column(table: "Table", name: str | None, option: str) -> str | None:
-    found = [None] if name is None else table.find([name])
-    if len(found) != 1:
-        raise InputError(f"{name!r} names {len(found)} columns; give {option} just one.")
-    return found[0]
-
-# %% ../../nbs/cli/11_select.ipynb #2db716a9
-def _kept_rows(path: str, source: "Source") -> Any:
-    import numpy as np
-
-    from smedoids_nb.tables.features import labels_of
-    from smedoids_nb.tables.numbers import number_style
-    from smedoids_nb.tables.reading import read_table
-
-    def contents(table: "Table", name: str) -> tuple[Any, Any]:
-        labels, positions = labels_of(table.column(name))
-        return np.asarray(labels)[positions], number_style(labels, name, ".").read(labels)[
-            positions
-        ]
-
-    earlier, name = read_table(path, header=True, footer=0), source.head.name
-    if "smedoids_row" not in earlier.names:
-        raise InputError(f"{path} has no column smedoids_row; give --keep an output of select.")
-    spelled, rows = contents(earlier, "smedoids_row")
-    for text in spelled[~((rows >= 0) & (rows < len(source)) & (rows % 1 == 0))][:1]:
-        raise InputError(
-            f"{path} has the smedoids_row {text!r}, but {name} has rows 0 to {len(source) - 1}; "
-            "give --keep an output that was made from this file."
-        )
-    now, agree = source.take(rows.astype(np.intp)), []
-    shared = set(earlier.names) & set(now.names) - {"smedoids_row", "smedoids_weight"}
-    for column in sorted(shared)[:: len(shared) // 50 + 1]:
-        (text, numbers), (text_now, numbers_now) = contents(earlier, column), contents(now, column)
-        if len(set(text)) > 1 or len(text) == 1:
-            agree.append(
-                np.mean((text == text_now) | np.isclose(numbers, numbers_now, 1e-6, 0)) >= 0.9
-            )
-    if 2 * sum(agree) < len(agree):
-        raise InputError(
-            f"The rows in {path} are not at those positions in {name}; give --keep an output that "
-            "was made from this file, in its present order."
-        )
-    return np.array(list(dict.fromkeys(rows.astype(np.intp))))
-
-# %% ../../nbs/cli/11_select.ipynb #2179499d
-def _write_assignment(write: Any, choice: "Choice", source: "Source") -> None:
-    import numpy as np
-    import pyarrow as pa
-
-    for start, block in source.blocks():
-        ranks, scores = choice.judge.assign(start, block, score=True)
-        ours = {
-            "smedoids_row": start + np.arange(len(block)),
-            "smedoids_representative": pa.array(choice.rows[ranks], mask=ranks < 0),
-            "smedoids_score": pa.array(scores.astype(np.float32) + 0, mask=ranks < 0),
-        }
-        write(ours, block if isinstance(block.cells, pa.Table) else None)
-
-
-def _plot(choice: "Choice", path: Path) -> None:
-    from smedoids_nb.plots.selection import plot_picks
-    from smedoids_nb.plots.style import save_figure
-
-    model, _ = choice.model_of(slice(None))
-    assert model is not None
-    save_figure(plot_picks(model, choice.held.rows, choice.held.weights), path)
-
-# %% ../../nbs/cli/11_select.ipynb #173588a5
 @click.command()
 @click.argument("file")
 @count_option("How many rows to pick; with --by, from each class.")
@@ -128,7 +23,11 @@ def _plot(choice: "Choice", path: Path) -> None:
 )
 @click.option("--by", metavar="COLUMN", help="Pick from each class of this column.")
 @click.option("--weight", metavar="COLUMN", help="How many rows each row counts as.")
-@click.option("--keep", metavar="FILE", help="An earlier output, whose rows count towards -n.")
+@click.option(
+    "--keep",
+    metavar="FILE",
+    help="An earlier output, whose rows stay among the picks and count towards -n.",
+)
 @click.option("--assign", metavar="FILE", help="Write every row's representative and score here.")
 @click.option("--plot", metavar="PNG", help="Draw a map of the picks, and the error by count.")
 @table_options
@@ -136,20 +35,7 @@ def _plot(choice: "Choice", path: Path) -> None:
 @seed_option
 @progress_option
 def select(
-    file: str,
-    count: int | Literal["auto"],
-    output: str | None,
-    by: str | None,
-    weight: str | None,
-    keep: str | None,
-    assign: str | None,
-    plot: str | None,
-    scheduler: str | None,
-    seed: int,
-    progress: bool,
-    reading: dict[str, Any],
-    encoding: dict[str, Any],
-    exact: bool,
+    output: str | None, assign: str | None, plot: str | None, exact: bool, **options: Any
 ) -> None:
     """Pick the rows of a table that stand for the rest.
 
@@ -159,48 +45,6 @@ def select(
     """
     # Arrow's own allocator reserves a gigabyte at once, which a limit on memory would count.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    from smedoids_nb.support.files import whole_file
-    from smedoids_nb.tables.reading import source_files
-    from smedoids_nb.tables.writing import check_output, table_writer
+    from smedoids_nb.jobs.select import Outputs, select_rows
 
-    inputs = [*source_files(Path(file)), *([Path(keep)] if keep else [])]
-    _check_outputs([output or "-", assign], plot, inputs)
-    source = _open(file, scheduler is not None, reading)
-    check_output(assign, inputs, len(source))
-    by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
-    kept = {"keep": _kept_rows(keep, source)} if keep else {}
-
-    from smedoids_nb.jobs.encoding import fit_encoder
-    from smedoids_nb.jobs.picking import Passes, pick, plan, sample_of
-    from smedoids_nb.selection.distributed import connect
-
-    with ExitStack() as stack:
-        passes = Passes(
-            source, stack.enter_context(connect(scheduler)) if scheduler else None, progress
-        )
-        sample = sample_of(passes)
-        encoding["ignore"] = [*encoding["ignore"], *filter(None, [by, weight])]
-        encoder = fit_encoder(sample, n_rows=len(source), **encoding)
-        job = plan(
-            sample,
-            encoder,
-            encoding["decimal"],
-            count=count,
-            seed=seed,
-            by=by,
-            weight=weight,
-            **kept,
-        )
-        choice, picked = pick(job, passes)
-
-    with ExitStack() as drafts:
-        if plot:
-            _plot(choice, drafts.enter_context(whole_file(plot, inputs)))
-        if assign:
-            _write_assignment(
-                drafts.enter_context(table_writer(assign, inputs, exact)), choice, source
-            )
-        weights = choice.weights.round().astype(int) if weight is None else choice.weights
-        write = drafts.enter_context(table_writer(output, inputs, exact))
-        write({"smedoids_row": choice.rows, "smedoids_weight": weights}, picked)
-    click.echo(f"Picked {len(choice.rows):,} of {len(source):,} rows.", err=True)
+    select_rows(outputs=Outputs(output, assign, plot, exact), **options)

@@ -1,0 +1,109 @@
+"""What a Smedoids holds, in memory and in a saved file."""
+
+import copy
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+
+from smedoids_nb import (
+    SMRS,
+    InputError,
+    KMedoids,
+    RandomSelector,
+    Smedoids,
+    load,
+    load_pickle,
+    save,
+)
+
+STORED = Path(__file__).parent / "stored" / "0.1.0"
+X = np.random.default_rng(0).normal(size=(300, 4))
+RISING = np.sort(X, axis=0)  # the median of each column lies in one row
+FITS = {
+    "fit": lambda rows: Smedoids(3).fit(rows),
+    "linear": lambda rows: Smedoids(3, kernel="linear", l1_radius=1).fit(rows),
+    "paper": lambda rows: Smedoids(3, kernel="cosine", solver="paper").fit(rows),
+    "init": lambda rows: Smedoids(3, init=rows[:9]).fit(rows),
+    "stream": lambda rows: Smedoids(3, init=rows[:9]).partial_fit(rows[:99]).partial_fit(rows[99:]),
+    "merge": lambda rows: Smedoids.merge(
+        [Smedoids(3).fit(rows[:99]), Smedoids(3).fit(rows[99:])], 4
+    ),
+}
+
+
+def rows_in(data, rows):
+    """The positions of the rows of which any cell is among the bytes."""
+    return {i for i, row in enumerate(rows) if any(cell.tobytes() in data for cell in row)}
+
+
+def saved_bytes(path):
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_fit_holds_24_rows_a_pick(count):
+    model = Smedoids(count).fit(X)
+    assert set(model.indices_) < rows_in(pickle.dumps(model), X)
+    assert len(rows_in(pickle.dumps(model), X)) <= 24 * count
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("rows", [X, RISING], ids=["scattered", "rising"])
+@pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
+def test_a_saved_model_holds_its_picks_alone_and_answers_alike(tmp_path, fit, rows, form):
+    model = fit(form(rows))
+    save(model, tmp_path / "m")
+    assert rows_in(saved_bytes(tmp_path / "m"), rows) == set(model.indices_)
+    loaded = load(tmp_path / "m")
+    assert np.array_equal(loaded.predict(form(X)), model.predict(form(X)))
+    assert np.array_equal(loaded.score_samples(form(X)), model.score_samples(form(X)))
+    assert (loaded.transform(form(X)) != model.transform(form(X))).nnz == 0
+    assert np.array_equal(loaded.weights_, model.weights_) and loaded.error_ == model.error_
+
+
+@pytest.mark.parametrize("name", ["smedoids", "stream"])
+def test_so_does_one_from_an_old_pickle(tmp_path, name):
+    model, rows = load_pickle(STORED / f"{name}.pickle"), np.load(STORED / "expected.npz")["X"]
+    save(model, tmp_path / "m")
+    assert rows_in(saved_bytes(tmp_path / "m"), rows) == set(model.indices_)
+    assert np.allclose(load(tmp_path / "m").score_samples(rows), model.score_samples(rows))
+
+
+def test_and_one_of_a_precomputed_kernel(tmp_path):
+    K = rbf_kernel(X)
+    model = Smedoids(3, kernel="precomputed").fit(K)
+    save(model, tmp_path / "m")
+    assert (tmp_path / "m").stat().st_size < K.nbytes / 20
+    assert np.array_equal(load(tmp_path / "m").predict(K), model.labels_)
+
+
+@pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
+def test_only_a_resumable_file_goes_on(tmp_path, fit):
+    model = fit(X)
+    save(model, tmp_path / "picks")
+    loaded = load(tmp_path / "picks")
+    for go_on in lambda: loaded.partial_fit(X), lambda: Smedoids.merge([model, loaded]):
+        with pytest.raises(InputError, match="resumable=True"):
+            go_on()
+    assert np.array_equal(loaded.indices_, model.indices_)
+    save(model, tmp_path / "all", resumable=True)
+    twins = load(tmp_path / "all"), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)
+    expected = model.partial_fit(X + 3).indices_
+    assert all(np.array_equal(twin.partial_fit(X + 3).indices_, expected) for twin in twins)
+
+
+@pytest.mark.parametrize("cls", [RandomSelector, KMedoids, SMRS, Smedoids])
+def test_every_selector_round_trips_fitted_or_not(tmp_path, cls):
+    model = cls(4).fit(X[:60])
+    save([cls(4), model], tmp_path / "m")
+    unfitted, loaded = load(tmp_path / "m")
+    assert loaded.get_params() == model.get_params()
+    assert np.array_equal(loaded.indices_, model.indices_)
+    assert np.array_equal(unfitted.fit(X[:60]).indices_, model.indices_)
