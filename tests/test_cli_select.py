@@ -180,7 +180,7 @@ def test_a_large_array_is_never_held_whole(run, monkeypatch, order):
     monkeypatch.setattr(large, "PIECE_BYTES", 2**23)
     monkeypatch.setattr(large, "BLOCK_BYTES", 2**22)
     X = np.random.default_rng(0).integers(20, size=(300_000, 8, 8), dtype=np.uint8)
-    X[200_000:210_000, 0] += 20
+    X[200_000:210_000, 0] += 40
     np.save("x.npy", np.asarray(X, order=order))
     np.save("start.npy", X[:40_000])
     run("start.npy -n 10")  # loads the compiled code

@@ -121,11 +121,19 @@ def test_rows_without_a_lasting_order_are_refused_and_the_cure_works(how):
     assert_right(settled)
 
 
-def test_shuffles_that_keep_one_order_need_no_cure(cluster):
-    assert_right(shuffled("merge", shuffle_method="tasks"))
-    assert_right(shuffled("shuffle").set_index("f"))
-    with Client(cluster):
-        assert_right(shuffled("merge"))
+@pytest.mark.parametrize("method", ["tasks", "p2p"])
+@pytest.mark.parametrize("how", ["merge", "shuffle"])
+def test_so_are_those_of_a_cluster(how, method):
+    with pytest.raises(InputError, match="change order"):
+        Smedoids(8).fit(shuffled(how, shuffle_method=method)[list("abcde")])
+
+
+def test_an_order_that_lasts_needs_no_cure():
+    table = shuffled("shuffle")
+    assert_right(table.set_index("f"))
+    assert_right(table.persist().merge(pd.DataFrame({"key": range(40), "z": 1.0})))
+    backwards = Smedoids(3).fit(ROWS[np.arange(3000)[::-1]])
+    assert np.array_equal(backwards.representatives_, X[2999 - backwards.indices_])
 
 
 def test_rows_that_change_between_readings_are_noticed():

@@ -72,7 +72,10 @@ def test_a_saved_model_holds_its_picks_alone_and_answers_alike(tmp_path, fit, ro
 def test_so_does_one_from_an_old_pickle(tmp_path, name):
     model, rows = load_pickle(STORED / f"{name}.pickle"), np.load(STORED / "expected.npz")["X"]
     save(model, tmp_path / "m")
-    assert rows_in(saved_bytes(tmp_path / "m"), rows) == set(model.indices_)
+    data = saved_bytes(tmp_path / "m")  # these rows are rounded, so they share cells
+    assert {i for i, row in enumerate(rows) if row.tobytes() in data} == set(model.indices_)
+    centre = load(tmp_path / "m")._selection.picks.dictionary.kernel.centre
+    assert centre.tolist() in model.representatives_.tolist()
     assert np.allclose(load(tmp_path / "m").score_samples(rows), model.score_samples(rows))
 
 
@@ -107,3 +110,30 @@ def test_every_selector_round_trips_fitted_or_not(tmp_path, cls):
     assert loaded.get_params() == model.get_params()
     assert np.array_equal(loaded.indices_, model.indices_)
     assert np.array_equal(unfitted.fit(X[:60]).indices_, model.indices_)
+
+
+MORE = np.load(STORED / "more" / "selection.npz")
+
+
+@pytest.mark.parametrize("again", ["as stored", "pickled", "saved", "saved resumable"])
+def test_other_states_of_0_1_0(tmp_path, again):
+    models, rows = load_pickle(STORED / "more" / "selection.pickle"), MORE["X"]
+    if again == "pickled":
+        models = pickle.loads(pickle.dumps(models))
+    elif again != "as stored":
+        del models["function"]
+        save(models, tmp_path / "m", resumable="resumable" in again)
+        models = load(tmp_path / "m")
+    assert len(models.pop("unfitted").fit(rows).indices_) == 3
+    for name, model in models.items():
+        assert np.array_equal(model.indices_, MORE[f"{name} indices"]), name
+        if not isinstance(model, Smedoids):
+            continue
+        new = pd.DataFrame(rows[40:], columns=list("abc")) if name == "frame" else rows[40:]
+        new = rbf_kernel(new, rows[:40]) if name == "precomputed" else new
+        assert np.array_equal(model.predict(new), MORE[f"{name} labels"]), name
+        assert np.allclose(model.score_samples(new), MORE[f"{name} scores"]), name
+        assert np.allclose(model.transform(new).toarray(), MORE[f"{name} codes"]), name
+        assert np.array_equal(model.weights_, MORE[f"{name} weights"]), name
+        if again != "saved" and name != "precomputed":
+            assert model.partial_fit(new).weights_.sum() == pytest.approx(len(rows)), name

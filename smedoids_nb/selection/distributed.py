@@ -6,10 +6,11 @@
 __all__ = ['NOTED_CELLS', 'TOLERANCE', 'is_dask', 'connect', 'lazily', 'fit_partitions']
 
 # %% ../../nbs/selection/16_distributed.ipynb #9171bbba
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,11 +59,20 @@ def connect(address: str) -> Any:
     return Client(address, timeout=10)
 
 # %% ../../nbs/selection/16_distributed.ipynb #a16c96df
+_SHUFFLES = re.compile("zpartd|taskshuffle|p2pshuffle|shuffle-transfer|hash-?join|broadcastjoin")
+
+
+def _is_shuffled(parts: list[Any]) -> bool:
+    from dask.utils import key_split
+
+    return any(map(_SHUFFLES.search, set(map(key_split, parts[0].dask))))
+
+
 def _unordered(name: str) -> InputError:
     return InputError(
-        f"The rows of {name} change order each time Dask computes them, as after merge, set_index, "
-        "sort_values or shuffle; call .persist() on the table first, or write it with to_parquet "
-        "and read it back."
+        f"The rows of {name} can change order each time Dask computes them, after merge, "
+        "set_index, sort_values or shuffle; call .persist() on the table first, or write it with "
+        "to_parquet and read it back."
     )
 
 
@@ -79,7 +89,7 @@ def _partitions(X: Any, name: str = "X") -> list[Any]:
     with dask.config.set({"optimization.tune.active": False}):
         whole_rows = X.rechunk({1: -1}) if hasattr(X, "rechunk") and X.ndim == 2 else X
         parts = list(X.to_delayed() if _is_frame(X) else whole_rows.to_delayed().ravel())
-    if not any(dask.utils.key_split(key) == "zpartd" for key in parts[0].dask):  # no such files
+    if not _is_shuffled(parts):
         return parts
     if not (_is_frame(X) and X.known_divisions):
         raise _unordered(name)
@@ -151,14 +161,16 @@ def _by_position(weights: Any, n_rows: int) -> Any:
     return weights
 
 # %% ../../nbs/selection/16_distributed.ipynb #0093fed7
-def _share_out(X: Any, weights: Any, keep: Any) -> tuple[list[tuple[Any, ...]], Array]:
+def _share_out(
+    X: Any, parts: list[Any], lengths: Sequence[float], weights: Any, keep: Any
+) -> tuple[list[tuple[Any, ...]], Array]:
     """The arguments of `_batches` for each partition, and the kept positions in the whole."""
-    (parts, lengths), weights = _row_partitions(X), _unwrapped(weights)
     shares: list[Any] = [None] * len(parts)
     kept: list[Any] = [None] * len(parts)
     if _is_frame(X) and _is_frame(weights) and X.divisions == weights.divisions:
         column = _partitions(weights, "sample_weight")
-        shares, weights = (column, None) if len(column) == len(parts) else (shares, weights)
+        if len(column) == len(parts) and not _is_shuffled(column):
+            shares, weights = column, None
     keep = [] if keep is None else keep
     if weights is not None or np.size(keep):
         ends = _ends(parts, lengths)
@@ -206,25 +218,29 @@ def _apply(
     return function(batches[0].rows) if batches else empty
 
 
-def lazily(
-    function: Callable[[Matrix], Any], X: Any, empty: Any, known: Sequence[_Fingerprint] = ()
+def _lazy_array(
+    function: Callable[[Matrix], Any], empty: Any, parts: Iterable[tuple[Any, float, Any]]
 ) -> Any:
-    """A Dask array of `function` on each partition of `X`; `empty` is its result for no rows."""
     import dask
     import dask.array as da
 
     shared, results = dask.delayed(function, traverse=False), []
-    for number, (part, length) in enumerate(zip(*_row_partitions(X))):
-        fingerprint, length = (known[number], known[number].length) if known else (None, length)
+    for number, (part, length, fingerprint) in enumerate(parts):
         task = dask.delayed(_apply)(shared, empty, fingerprint, number, part)
         results.append(da.from_delayed(task, (length, *empty.shape[1:]), meta=empty))
     return da.concatenate(results)
+
+
+def lazily(function: Callable[[Matrix], Any], X: Any, empty: Any) -> Any:
+    """A Dask array of `function` on each partition of `X`; `empty` is its result for no rows."""
+    return _lazy_array(function, empty, zip(*_row_partitions(X), repeat(None)))
 
 # %% ../../nbs/selection/16_distributed.ipynb #2bb440fa
 def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple[Selection, Sketch]:
     """Pick from a Dask collection, with positions that count through its partitions."""
     sketch = settings.new_sketch()  # refuses bad settings here, not on a worker
-    parts, keep = _share_out(X, weights, keep)
+    partitions, lengths = _row_partitions(X)
+    parts, keep = _share_out(X, partitions, lengths, _unwrapped(weights), keep)
     task = partial(_sketch, replace(settings.seeded(), init=None))
     sketches, fingerprints = reduce_on_dask(task, _merge, parts)
     sketch.resume(sketches.get("", sketch))
@@ -238,6 +254,7 @@ def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple
     tally = partial(_tally, Assigner({"": (selection.picks, np.arange(count))}, count, n_jobs=1))
     totals, error = reduce_on_dask(tally, add_up, [(f, *p) for f, p in zip(fingerprints, parts)])
     label = partial(selection.picks.labels, n_jobs=1)
-    labels = lazily(label, X, np.zeros(0, np.intp), fingerprints)
+    known = [(part, f.length, f) for part, f in zip(partitions, fingerprints)]
+    labels = _lazy_array(label, np.zeros(0, np.intp), known)
     selection = replace(selection, weights=totals, error=float(error / totals.sum()), labels=labels)
     return selection, sketch

@@ -234,8 +234,11 @@ def _frame(parts: list[Any]) -> Any:
 
 
 def _xarray_parts(array: Any) -> list[Any]:
+    indexes = {name: array.indexes[name] for name in array.dims if name in array.indexes}
+    stacked = {name: list(index.names) for name, index in indexes.items() if index.nlevels > 1}
+    array = array.reset_index(list(stacked))
     coordinates = {name: (c.dims, c.to_numpy(), dict(c.attrs)) for name, c in array.coords.items()}
-    return [array.to_numpy(), coordinates, array.dims, array.name, dict(array.attrs)]
+    return [array.to_numpy(), coordinates, array.dims, array.name, dict(array.attrs), stacked]
 
 
 KINDS |= {
@@ -270,6 +273,6 @@ KINDS |= {
     "xarray": Kind(
         _is("xarray", "DataArray"),
         _xarray_parts,
-        lambda parts: import_module("xarray").DataArray(*parts),
+        lambda parts: import_module("xarray").DataArray(*parts[:-1]).set_index(parts[-1]),
     ),
 }
