@@ -55,7 +55,8 @@ def test_unconnected_blocks(estimator, sizes, kind):
     K = sparse.csr_array(K) if kind == "sparse" else K
     assert ari(blocks, estimator(3, kernel="precomputed").fit_predict(K)) == 1
     for seed in range(4):
-        labels = estimator(2, kernel="precomputed", random_state=seed).fit_predict(K)
+        with pytest.warns(UserWarning, match="3 unconnected pieces"):
+            labels = estimator(2, kernel="precomputed", random_state=seed).fit_predict(K)
         assert is_partition(labels, 2) and len(set(zip(blocks, labels))) == 3
 
 
@@ -142,11 +143,8 @@ def test_views_must_line_up(estimator):
 def test_kernels_that_are_not_kernels(estimator):
     (X, *_), groups = blob_views()
     K, model = rbf_kernel(X, gamma=0.1), estimator(3, kernel="precomputed")
-    if estimator is MKKLV:
+    with pytest.warns(UserWarning, match="negative eigenvalue"):
         model.fit(K - 0.9 * np.eye(60))
-    else:
-        with pytest.warns(UserWarning, match="negative eigenvalue"):
-            model.fit(K - 0.9 * np.eye(60))
     assert ari(groups, model.labels_) == 1 and (model.history_ >= 0).all()
     for bad, reason in [
         (np.triu(K), "symmetric"),
@@ -236,7 +234,8 @@ def test_graph_in_many_more_pieces_than_clusters():
     X, pieces = make_blobs(1200, 5, centers=60, cluster_std=0.01, random_state=0)
     labels = MKKLV(4).fit_predict(X)
     assert is_partition(labels, 4) and len(set(zip(pieces, labels))) == 60
-    assert is_partition(MKKLV(4, kernel="precomputed").fit_predict(np.eye(200)), 4)
+    with pytest.warns(UserWarning, match="200 unconnected pieces"):
+        assert is_partition(MKKLV(4, kernel="precomputed").fit_predict(np.eye(200)), 4)
 
 
 def test_storage_does_not_matter_and_input_is_untouched():
@@ -257,6 +256,7 @@ def test_storage_does_not_matter_and_input_is_untouched():
     assert np.array_equal(MKKLV(3).fit_predict(X.tolist()), MKKLV(3).fit_predict([X]))
 
 
+@pytest.mark.filterwarnings("ignore:.*unconnected pieces")
 @pytest.mark.parametrize("seed", range(40))
 def test_invariants_on_random_small_input(seed):
     rng = np.random.default_rng(seed)

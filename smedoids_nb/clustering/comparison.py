@@ -72,7 +72,8 @@ def worth_keeping(
     keep: Any = independent_support(overlap, evidence).any(axis=1)
     if not keep.any():
         scores = np.array([structure(p) for p in range(len(spectra))])
-        varies = np.array([len(spectrum.values) > 1 for spectrum in spectra])
+        sizes = np.array([len(spectrum.values) for spectrum in spectra])
+        varies = sizes > (2 * n_clusters if sizes.max() > 2 * n_clusters else 1)
         keep = scores >= scores.max() / 2 if scores.max() > SOME_STRUCTURE else varies
     return keep | [falls_apart(spectrum.values, n_clusters) for spectrum in spectra]
 

@@ -18,9 +18,14 @@ from sklearn.metrics import normalized_mutual_info_score, pairwise_distances
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize, scale
 
-from ..clustering.base_kernels import BaseKernels, KernelBuilder, base_kernels
+from smedoids_nb.clustering.base_kernels import (
+    BaseKernels,
+    KernelBuilder,
+    base_kernels,
+    coordinates,
+)
 from ..clustering.metrics import is_counts
-from ..clustering.mkklv import cluster_kernels
+from ..clustering.partition import partition, relax
 from ..clustering.relaxation import Product, leading_subspace, random_subspace
 from ..clustering.views import check_views
 from ..neighbours.distinct import Distinct
@@ -140,6 +145,6 @@ def ablate(
         base, diversity = replace(base, overlap=np.eye(len(base.overlap))), 1e9
     if smoothness is None:
         base, smoothness = replace(base, prior=np.ones_like(base.prior)), np.inf
-    return cluster_kernels(base, rows, n_clusters, np.random.default_rng(0), diversity, smoothness)[
-        2
-    ][rows.node]
+    rng = np.random.default_rng(0)
+    solution, X = relax(base, rng, diversity, smoothness), coordinates(base, rows.first, rng)
+    return partition(base, solution, rows, X, n_clusters, rng)[0].cut(n_clusters)[rows.node]

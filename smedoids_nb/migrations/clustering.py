@@ -9,10 +9,13 @@ __all__ = ['PARTS', 'ESTIMATORS']
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..clustering.base_kernels import Space
 from ..clustering.metrics import Counts, Measurements, Metric
-from ..clustering.mkklv import LabelledRows
+from ..clustering.mkklv import view_shares
 from ..clustering.mkkm import Expansion
+from ..clustering.new_rows import LabelledRows
 from ..neighbours.distinct import Distinct
 from ..neighbours.search import KernelIndex, RowIndex
 from ..support.plain import unchanged
@@ -31,6 +34,15 @@ def _mkkm(state: dict[str, Any]) -> dict[str, Any]:
 def _mkklv(state: dict[str, Any]) -> dict[str, Any]:
     if "labels_" in state:
         state["_labelled"] = state.pop("_voters")
+        n_views = len(state["view_agreement_"])
+        used = np.isin(range(n_views), [fitted.space.view for fitted in state["_labelled"]])
+        state |= {
+            "n_clusters_": int(state["labels_"].max()) + 1,
+            "view_weights_": view_shares(state["kernel_weights_"][:n_views], used),
+            "strength_": np.nan,
+            "other_counts_": np.zeros(0, int),
+            "_tree": None,
+        }
     return state
 
 # %% ../../nbs/migrations/03_clustering.ipynb #0d4909b5

@@ -13,7 +13,6 @@ import numpy as np
 from scipy import sparse
 
 from .distinct import Distinct
-from ..support.threads import blocks
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/neighbours/03_graphs.ipynb #993544cb
@@ -73,25 +72,22 @@ class Graph:
             return self.adjacency @ V
         return self.copies @ (self.adjacency @ (self.copies.T @ V))
 
-    def cut(self, labels: Array) -> float:
-        """The share of each cluster's links that leave it, summed; each pays for one link more."""
-        inside, total = (np.bincount(labels, links) for links in self._links(labels))
-        return float(((total - inside + 1) / (total + 1)).sum())
+    def between(self, groups: Matrix) -> Matrix:
+        """The links between groups of rows; column j of the sparse `groups` weighs group j's."""
+        if len(self.rows.counts) < groups.shape[0]:
+            groups = self.copies.T @ groups
+        return groups.T.tocsr() @ (self.adjacency @ groups)
 
     def row_agreement(self, labels: Array) -> Array:
         """The share of each row's links that stay in its cluster; NaN if it has none."""
-        inside, total = self._links(labels)
-        return inside / np.where(total > 0, total, np.nan)
-
-    def _links(self, labels: Array) -> tuple[Array, Array]:
-        """The weight of each row's links within its cluster, and of all its links."""
-        inside, total = np.zeros((2, len(labels)))
-        for clusters in blocks(labels.max() + 1, 32):
-            members = labels[:, None] == np.arange(clusters.start, clusters.stop)
-            links = self(members.astype(np.float32))
-            inside += np.einsum("ij,ij->i", links, members)
-            total += np.einsum("ij->i", links)
-        return np.minimum(inside, total), total
+        n, here = len(labels), np.flatnonzero(self.rows.node >= 0)
+        members = sparse.csr_array((np.ones(n, np.float32), labels, np.arange(n + 1)))
+        if len(self.rows.counts) < n:
+            members = self.copies.T @ members
+        links, node = sparse.csr_array(self.adjacency @ members), self.rows.node[here]
+        shares, total = np.full(n, np.nan), links.sum(axis=1)[node]
+        shares[here] = links[node, labels[here]] / np.where(total > 0, total, np.nan)
+        return np.minimum(shares, 1)
 
 # %% ../../nbs/neighbours/03_graphs.ipynb #9246c238
 def agreement(row_agreement: Array, labels: Array) -> float:
