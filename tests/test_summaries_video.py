@@ -297,13 +297,7 @@ def test_joined_clips_have_equal_shares_whatever_their_clocks(clip, name, codec,
 def test_a_picture_that_is_held_is_not_a_jump_of_the_clock(clip, tmp_path, name):
     path = clip(shot(0, 30) + shot(1, 30), name, ticks=[*range(30), *range(600, 630)])
     if name.endswith(".ts"):  # Here only the sound can tell.
-        with av.open(path) as source, av.open(path := tmp_path / "sound.ts", "w") as target:
-            stream = target.add_stream_from_template(source.streams.video[0])
-            target.mux(write_sound(target, 21))
-            for packet in source.demux():
-                if packet.size:
-                    packet.stream = stream
-                    target.mux(packet)
+        path = with_sound(path, tmp_path / "sound.ts", 21)
     assert summarize_video(path).shares == pytest.approx([20 / 21, 1 / 21], abs=0.01)
 
 
@@ -366,6 +360,16 @@ def test_a_trimmed_video_hides_its_first_frames(clip):
     assert len(summary.labels) == 40
     assert summary.times == pytest.approx(summary.indices / 30)
     assert_pictures_match(summary, decoded(path))
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_shared"), [("keyint=40", True), ("keyint=40:repeat-headers=1", False)]
+)
+def test_small_h264_is_shared_among_decoders_unless_it_may_change(clip, settings, is_shared):
+    path, log = clip(shot(0, 130, speed=1), options={"x264-params": settings}), decoding.PacketLog()
+    with decoding.open_video(path) as stream:
+        assert sum(map(len, decoding.read_thumbnails(stream, log))) == 130
+    assert log.is_shared == is_shared
 
 
 def test_frames_are_counted_when_the_short_cut_finds_none(clip, monkeypatch):
@@ -436,22 +440,37 @@ def test_damage_in_the_middle_is_stepped_over(clip):
     assert summary.times[-1] > 5.4
 
 
-def write_sound(container, seconds):
+def write_sound(container, seconds, start=0):
     stream = container.add_stream("aac", rate=8000, layout="mono")
     frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), "f4"), "fltp", "mono")
-    frame.sample_rate, frame.pts = 8000, 0
+    frame.sample_rate, frame.pts = 8000, 8000 * start
     return stream.encode(frame) + stream.encode()
 
 
-def test_sound_that_outlasts_the_pictures_is_not_a_break(clip, tmp_path):
-    with av.open(clip(shot(0, 30))) as source, av.open(tmp_path / "long.mkv", "w") as target:
+def with_sound(path, new_path, seconds, start=0):
+    with av.open(path) as source, av.open(new_path, "w") as target:
         stream = target.add_stream_from_template(source.streams.video[0])
-        target.mux(write_sound(target, 5))
+        packets = write_sound(target, seconds, start)
         for packet in source.demux():
             if packet.size:
                 packet.stream = stream
-                target.mux(packet)
-    assert summarize_video(tmp_path / "long.mkv").duration == pytest.approx(1, abs=0.2)
+                packets.append(packet)
+        target.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
+    return new_path
+
+
+def test_sound_that_outlasts_the_pictures_is_not_a_break(clip, tmp_path):
+    path = with_sound(clip(shot(0, 30)), tmp_path / "long.mkv", 5)
+    assert summarize_video(path).duration == pytest.approx(1, abs=0.2)
+
+
+def test_the_sound_of_another_clip_does_not_fill_a_jump(clip, tmp_path):
+    parts = []
+    for seed, start in enumerate([0, 60, 30]):
+        path = clip(shot(seed, 120), "part.ts", ticks=np.arange(120) + 30 * start)
+        parts.append(with_sound(path, tmp_path / "sound.ts", 4, start).read_bytes())
+    path.write_bytes(b"".join(parts))
+    assert summarize_video(path).shares == pytest.approx(1 / 3, abs=0.01)
 
 
 def test_files_that_are_not_videos(clip, tmp_path):

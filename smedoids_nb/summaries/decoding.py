@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Packet', 'IDR', 'SETTINGS', 'SMALL_FRAME', 'SHORTEST_STRETCH', 'LONGEST_STRETCH', 'STRETCHES_A_THREAD',
-           'MOST_REORDERED', 'LONGEST_GAP', 'open_video', 'PacketLog', 'read_thumbnails', 'frame_times', 'fetch_frames']
+           'MOST_REORDERED', 'LONGEST_GAP', 'MOST_DECODERS', 'open_video', 'PacketLog', 'read_thumbnails',
+           'frame_times', 'fetch_frames']
 
 # %% ../../nbs/summaries/03_decoding.ipynb #d5fb578d
 import os
@@ -19,6 +20,7 @@ from typing import Any, TypeAlias
 
 import av
 import numpy as np
+from av.bitstream import BitStreamFilterContext
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
@@ -82,7 +84,7 @@ class PacketLog:
     settings_change: bool = False  # do the decoder's settings change along the way?
     is_shared: bool = False  # could all of it be shared among separate decoders?
     may_jump: bool = False  # does the format allow its clock to be reset, as MPEG-TS does?
-    other_seconds: set[int] = field(default_factory=set)  # if so, when other streams have packets
+    sound: "array[float]" = field(default_factory=lambda: array("d"))  # by packet: seconds so far
     origin: float = 0.0  # the stamp that a player shows as 0:00
     reached: float = 0.0  # the latest end of a packet in any stream, in seconds
     stated_length: float = 0.0  # how long the header says that the file is
@@ -95,6 +97,7 @@ def _packets(stream: av.VideoStream, log: PacketLog | None = None) -> Iterator[P
     packets = container.demux() if log else container.demux(stream)
     log = log or PacketLog()
     units = [float(other.time_base or 0) for other in container.streams]
+    sound, sound_streams = 0.0, [other.index for other in container.streams.audio[:1]]
     log.origin = (container.start_time or 0) / av.time_base
     log.may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
     log.stated_length = 0 if log.may_jump else (container.duration or 0) / av.time_base
@@ -113,9 +116,10 @@ def _packets(stream: av.VideoStream, log: PacketLog | None = None) -> Iterator[P
                 packet.pts = len(log.stamps)
                 log.stamps.append(start)
                 log.lengths.append(length)
+                log.sound.append(sound)
                 yield packet
-            elif log.may_jump and stamp is not None:
-                log.other_seconds.add(int(start))
+            elif packet.stream_index in sound_streams:
+                sound += length
     except av.FFmpegError:
         log.damage.append(len(log.stamps))
 
@@ -159,7 +163,7 @@ def _thumbnails(
         yield thumbnails[:count]
 
 # %% ../../nbs/summaries/03_decoding.ipynb #2da5296f
-IDR, SETTINGS = 5, {7, 8}  # types of unit; a later decoder would not know of changed settings
+IDR, SETTINGS = "5", "7|8"  # H.264's types of unit
 SMALL_FRAME = 600_000  # pixels; from 720p up, FFmpeg's own threads are kept busy
 SHORTEST_STRETCH = 32  # packets; fewer do not repay the start of a decoder
 LONGEST_STRETCH = 1000  # packets; bounds the memory of those that wait
@@ -167,11 +171,10 @@ STRETCHES_A_THREAD = 12  # read at once, so that uneven lengths even out
 
 
 def _is_small_h264(stream: av.VideoStream) -> bool:
-    """Say whether the stream is H.264 with small frames, whose units have 4-byte lengths."""
-    header = stream.codec_context.extradata or b""
-    is_plain = stream.name == "h264" and len(header) > 4 and header[0] == 1 and header[4] & 3 == 3
+    """Say whether the stream is H.264 with small frames, and has its settings in its header."""
     return (
-        is_plain
+        stream.name == "h264"
+        and bool(stream.codec_context.extradata)
         and stream.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
         and stream.codec_context.width * stream.codec_context.height < SMALL_FRAME
     )
@@ -184,26 +187,32 @@ def _own_decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     decoder.colorspace = stream.codec_context.colorspace
     return decoder
 
-
-def _unit_types(packet: Packet) -> set[int]:
-    data, start, types = memoryview(packet), 0, set()
-    while start + 4 < len(data):
-        types.add(data[start + 4] & 31)
-        start += 4 + int.from_bytes(data[start : start + 4])
-    return types
+# %% ../../nbs/summaries/03_decoding.ipynb #db4cac4c
+def _holds(stream: av.VideoStream, packet: Packet, types: str) -> bool:
+    """Say whether a packet holds a unit of one of the types."""
+    keep_only = BitStreamFilterContext(f"filter_units=pass_types={types}", stream)
+    return bool(keep_only.filter(av.Packet(bytes(packet))))  # A filter empties its input.
 
 
-def _stretches(packets: Iterator[Packet], rest: list[Packet]) -> Iterator[list[Packet]]:
+def _stretches(
+    stream: av.VideoStream, packets: Iterator[Packet], rest: list[Packet]
+) -> Iterator[list[Packet]]:
     """Yield lists of packets that decode alone, while there are any; leave the others in `rest`."""
     for packet in packets:
-        types = _unit_types(packet) if packet.is_keyframe else set()
-        if IDR in types and len(rest) >= SHORTEST_STRETCH:
-            yield rest.copy()
-            rest.clear()
         rest.append(packet)
-        is_new = types & SETTINGS or (types and packet.has_sidedata("new_extradata"))
-        if is_new or len(rest) > LONGEST_STRETCH:
+        if len(rest) > LONGEST_STRETCH:
             return
+        if not packet.is_keyframe:
+            continue
+        try:
+            if packet.has_sidedata("new_extradata") or _holds(stream, packet, SETTINGS):
+                return
+            is_start = len(rest) > SHORTEST_STRETCH and _holds(stream, packet, IDR)
+        except av.FFmpegError:
+            return
+        if is_start:
+            yield rest[:-1]
+            del rest[:-1]
     yield rest.copy()
     rest.clear()
 
@@ -217,7 +226,7 @@ def read_thumbnails(stream: av.VideoStream, log: PacketLog) -> Iterator[Thumbnai
 
     packets = _packets(stream, log)
     rest: list[Packet] = []
-    stretches = _stretches(packets, rest) if _is_small_h264(stream) else iter([])
+    stretches = _stretches(stream, packets, rest) if _is_small_h264(stream) else iter([])
     while some := list(islice(stretches, STRETCHES_A_THREAD * thread_count())):
         for batches, part in in_threads(decode_alone, some):
             log.packet_of += part.packet_of
@@ -238,7 +247,10 @@ def _find_jumps(log: PacketLog, stamps: NDArray[np.float64], typical: float) -> 
     jumps = gaps < -MOST_REORDERED * typical
     if log.may_jump:
         for t in np.flatnonzero(gaps > max(LONGEST_GAP, MOST_REORDERED * typical)):
-            jumps[t] = int(stamps[t] + gaps[t] / 2) not in log.other_seconds
+            # Streams are only roughly interleaved, so the sound of a few packets around counts.
+            packet, reach = log.packet_of[t], MOST_REORDERED // 4
+            sound = log.sound[max(packet - reach, 0) : packet + reach + 1]
+            jumps[t] = sound[-1] - sound[0] < gaps[t] / 2
     return jumps
 
 # %% ../../nbs/summaries/03_decoding.ipynb #73edc68b
@@ -293,6 +305,9 @@ def _decode_only(
     return {position: frame for part in parts for position, frame in part.items()}
 
 # %% ../../nbs/summaries/03_decoding.ipynb #1e3af962
+MOST_DECODERS = 4  # Each opens the file again, which a few frames do not repay.
+
+
 def fetch_frames(
     path: str | os.PathLike[str], log: PacketLog, positions: list[int]
 ) -> list[av.VideoFrame]:
@@ -302,7 +317,7 @@ def fetch_frames(
     if packet_of.min() >= 0 and np.bincount(packet_of).max() == 1 and not log.settings_change:
         # Only a decoder that belongs to the file tags its frames with their rotation and colours.
         with ExitStack() as stack:
-            count = min(thread_count(), 4) if log.is_shared else 1
+            count = min(thread_count(), MOST_DECODERS) if log.is_shared else 1
             streams = [stack.enter_context(open_video(path)) for _ in range(count)]
             for stream in streams:
                 stream.codec_context.thread_count = 1 if log.is_shared else 0
