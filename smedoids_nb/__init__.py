@@ -23,6 +23,7 @@ _HOMES = {
     "load_pickle": "migrations.pickles",
     "InputError": "support.errors",
     "FileError": "support.errors",
+    "ColumnWarning": "support.errors",
     "KMedoids": "selection.baselines.kmedoids",
     "RandomSelector": "selection.baselines.random",
     "SMRS": "selection.baselines.smrs",

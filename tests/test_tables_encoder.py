@@ -2,15 +2,18 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist
+from sklearn import clone, config_context
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.utils.estimator_checks import check_estimator
 
 from smedoids_nb import TableEncoder
 
+pytestmark = pytest.mark.filterwarnings("ignore::smedoids_nb.ColumnWarning")
 N = 300
 WORDS = "parcel came late box torn great price works as it should broke after a week".split()  # noqa: SIM905
 
@@ -152,8 +155,36 @@ def test_columns_and_ignore_overrule():
     assert [name for name in kinds if kinds[name] != "ignored"] == ["grams", "when", "flag"]
     with pytest.raises(ValueError, match="did you mean 'grams'"):
         TableEncoder(ignore=["gram"]).fit(frame)
-    with pytest.raises(ValueError, match="identifiers: email.*constant: currency"):
-        TableEncoder().fit(frame[["email", "currency"]])
+
+
+@pytest.mark.parametrize("container", [pd.Index, np.array, pd.Series, tuple, set])
+@pytest.mark.parametrize("names", [["a", "b", "c"], [0, 1, 2]])
+def test_columns_may_come_in_any_container(container, names):
+    frame = pd.DataFrame(np.eye(3), columns=names)
+    encoder = TableEncoder(columns=container(names[:2]), ignore=container(names[:1])).fit(frame)
+    assert list(clone(encoder).fit(frame).kinds_.values()) == ["ignored", "numbers", "ignored"]
+
+
+def test_polars_gives_what_pandas_does():
+    frame = mixed(25_000).astype({"shop": "category"})
+    frame["when"] = frame["when"].dt.tz_localize("Asia/Tokyo")
+    other = pl.from_pandas(frame)
+    encoder = TableEncoder().fit(other)
+    assert list(encoder.feature_names_in_) == list(frame)
+    assert np.array_equal(encoder.transform(other), TableEncoder().fit_transform(frame))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_set_output_holds_for_many_levels_too(library):
+    frame = pd.DataFrame({"town": [f"t{i % 150}" for i in range(N)], "town=t1": np.arange(N) / 7})
+    frame.index += 1000
+    expected = TableEncoder().fit_transform(frame)
+    with config_context(transform_output=library.__name__):
+        configured = TableEncoder().fit_transform(frame)
+    for X in configured, TableEncoder().set_output(transform=library.__name__).fit_transform(frame):
+        assert isinstance(X, library.DataFrame) and len(set(X.columns)) == 151
+        assert np.array_equal(X.to_numpy(), expected.toarray())
+        assert library is pl or X.index.equals(frame.index)
 
 
 def test_new_rows_are_encoded_alone_as_in_a_batch():
@@ -210,3 +241,13 @@ def test_slices_cover_the_output_by_kind():
         "text": {"review"},
     }
     assert TableEncoder().fit(frame[["grams"]]).slices_ == {"numbers": slice(0, 1)}
+
+
+def test_each_slice_holds_its_own_gaps():
+    frame = mixed()[["grams", "embedding", "review"]].set_axis(["x", "text", "t"], axis=1)
+    frame.loc[0, "x"] = frame.loc[1, "text"] = None
+    encoder = TableEncoder().fit(frame)
+    X = encoder.transform(frame)
+    assert list(encoder.slices_) == ["numbers", "text (vectors)", "text"]
+    assert X[:2, encoder.slices_["numbers"]][:, -1].tolist() == [1, 0]
+    assert X[:2, encoder.slices_["text (vectors)"]][:, -1].tolist() == [0, 1]

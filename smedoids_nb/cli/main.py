@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import ColumnWarning, UserError
 
 # %% ../../nbs/cli/01_main.ipynb #832e6aa5
 COMMANDS = ["demo", "select", "cluster", "video", "images"]
@@ -63,6 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say(f"note: {message}")
+        warnings.simplefilter("ignore", ColumnWarning)  # the commands print the whole summary
         try:
             return smedoids.main(arguments, "smedoids", standalone_mode=False) or 0
         except click.exceptions.NoArgsIsHelpError as error:

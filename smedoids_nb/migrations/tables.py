@@ -7,7 +7,10 @@ __all__ = ['PARTS', 'ESTIMATORS']
 
 # %% ../../nbs/migrations/04_tables.ipynb #06af5142
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from ..support.plain import unchanged
 from ..tables.dates import DateStyle
@@ -16,15 +19,48 @@ from ..tables.kinds import Column
 from ..tables.numbers import NumberStyle
 
 # %% ../../nbs/migrations/04_tables.ipynb #d001a4fd
+def _categories(old: dict[str, Any]) -> Categories:
+    levels = old["levels"].to_pylist()
+    has_other = len(old["names"]) > len(levels)
+    return unchanged(Categories)(
+        {"levels": levels, "has_other": has_other, "value": old["value"], "merge_spellings": True}
+    )
+
+
+def _words(old: dict[str, Any]) -> Words:
+    return unchanged(Words)({"words": old["names"][:-1], "idf": old["idf"], "value": old["value"]})
+
+# %% ../../nbs/migrations/04_tables.ipynb #2988bd82
+def _encoder(old: dict[str, Any]) -> dict[str, Any]:
+    dropped = ("_names", "_places", "_n_gaps", "_has_gaps", "_n_sparse", "_sklearn_version")
+    new = {name: value for name, value in old.items() if name not in dropped}
+    new["merge_spellings"] = True
+    if "_n_sparse" not in old:  # not fitted
+        return new
+    for name, share in old["_n_gaps"].items():
+        new["_columns"][name] = replace(old["_columns"][name], gap_share=float(share))
+    keys = ["numbers"] * len(old["_scalars"])
+    labels = [old["kinds_"][name] for name, part in old["_labels"].items() for _ in part.names]
+    kinds, new["_starts"] = {*keys, *labels}, {"": 0}
+    for name, part in old["_vectors"].items():
+        new["_starts"][name] = len(keys)
+        keys += [f"{name} (vectors)" if name in kinds else name] * part.width
+    new["_gaps"] = dict.fromkeys(new["_starts"], len(keys)) if old["_has_gaps"] else {}
+    keys += (keys[:1] or [""]) * bool(old["_has_gaps"]) + labels
+    new["slices_"] = {}
+    for key in filter(None, dict.fromkeys(keys)):
+        at = [place for place, each in enumerate(keys) if each == key]
+        new["slices_"][key] = slice(at[0], at[-1] + 1) if at[-1] - at[0] < len(at) else np.array(at)
+    return new
+
+
 PARTS: dict[str, Callable[[Any], Any]] = {
-    "Column": unchanged(Column),
+    "Column": lambda old: Column(old["kind"], old["style"], unreadable=old["stray"]),
     "NumberStyle": unchanged(NumberStyle),
     "DateStyle": unchanged(DateStyle),
     "Numbers": unchanged(Numbers),
     "Vectors": unchanged(Vectors),
-    "Categories": unchanged(Categories),
-    "Words": unchanged(Words),
+    "Categories": _categories,
+    "Words": _words,
 }
-ESTIMATORS: dict[str, Callable[[Any], dict[str, Any]]] = {
-    "TableEncoder": dict,
-}
+ESTIMATORS: dict[str, Callable[[Any], dict[str, Any]]] = {"TableEncoder": _encoder}

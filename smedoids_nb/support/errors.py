@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UserError', 'InputError', 'MissingExtraError', 'FileError', 'MissingFileError', 'ExistingFileError', 'NotAFileError',
-           'NotAFolderError', 'ForbiddenFileError']
+           'NotAFolderError', 'ForbiddenFileError', 'ColumnWarning']
 
 # %% ../../nbs/support/01_errors.ipynb #6d4a1141
 class UserError(Exception):
@@ -41,3 +41,7 @@ class NotAFolderError(FileError, NotADirectoryError):
 
 class ForbiddenFileError(FileError, PermissionError):
     """The user may not read or write here."""
+
+# %% ../../nbs/support/01_errors.ipynb #71b8fc23
+class ColumnWarning(UserWarning):
+    """A column of a table was left out, or not used just as it was written."""

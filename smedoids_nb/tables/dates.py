@@ -6,7 +6,6 @@
 __all__ = ['DateStyle', 'date_style']
 
 # %% ../../nbs/tables/03_dates.ipynb #f3dde708
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,8 @@ import pyarrow.compute as pc
 
 from ..support.errors import InputError
 from ..support.plain import stored
-from .cells import Array, Cells, as_text, matches, plain, without_gaps
+from .cells import Array, Cells, as_text, matches, plain
+from .numbers import cast_or_none, some
 
 # %% ../../nbs/tables/03_dates.ipynb #b0ad5673
 def _seconds(moments: Cells) -> Array:
@@ -35,11 +35,11 @@ def _tidy(text: Cells) -> Cells:
     """Without surrounding spaces and fractions of a second."""
     return pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"(:\d\d)[.,]\d+", r"\1")
 
-# %% ../../nbs/tables/03_dates.ipynb #6adb5b46
+
 @stored("date style")
 @dataclass(frozen=True)
 class DateStyle:
-    """How a column writes its dates."""
+    """The `strptime` formats in which a column writes its dates."""
 
     forms: tuple[str, ...] = ("%Y-%m-%d",)
 
@@ -50,9 +50,8 @@ class DateStyle:
             return _seconds(cells)
         text = as_text(cells)
         for zone in (None, "UTC") if self.forms[0].startswith("%Y-%m-%d") else ():
-            with suppress(pa.ArrowInvalid):
-                text[:64].cast(pa.timestamp("us", zone))
-                return _seconds(text.cast(pa.timestamp("us", zone)))
+            if (moments := cast_or_none(text, pa.timestamp("us", zone))) is not None:
+                return _seconds(moments)
         distinct = text.fill_null("").dictionary_encode()
         seconds = _parse(distinct.dictionary, self.forms[0])
         left = np.isnan(seconds)
@@ -61,34 +60,30 @@ class DateStyle:
         return seconds[distinct.indices]
 
 # %% ../../nbs/tables/03_dates.ipynb #46408d72
-_DAYS = {
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"],
-    r"\d\d?[-/.]\d\d?[-/.]\d{4}": ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"],
-    r"\d\d?[-/]\d\d?[-/]\d\d": ["%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y"],
-    r"\d\d\.\d\d\.\d\d": ["%d.%m.%y"],
-    r"\d\d?[- ]\pL{3,9}[- ]\d{2,4}": ["%d %b %y", "%d-%b-%y", "%d %b %Y", "%d-%b-%Y"],
-    r"\pL{3,9} \d\d?,? \d{4}": ["%b %d, %Y", "%b %d %Y"],
-    r"\d{4}-\d\d|\d\d?/\d{4}|\pL{3,9}[- ]\d{4}": ["%Y-%m", "%m/%Y", "%b %Y", "%b-%Y"],
-    "": [""],
-}
-_CLOCK = r"[T ]?\d\d?:\d\d.*"
-_TIMES = [""] + [
-    join + time
-    for join in " T"
-    for time in ("%H:%M:%S", "%H:%M", "%H:%M:%S%z", "%H:%M:%S UTC", "%I:%M:%S %p", "%I:%M %p")
+_DAY_FIRST = ["%d/%m/%y", "%d-%m-%y", "%d/%m/%Y", "%d-%m-%Y"]
+_MONTH_FIRST = ["%m/%d/%y", "%m-%d-%y", "%m/%d/%Y", "%m-%d-%Y"]
+_DAYS = [
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%y", "%d.%m.%Y", "%Y年%m月%d日"),
+    *("%d %b %y", "%d-%b-%y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
+    *("%a, %d %b %Y", "%a, %b %d, %Y", "%Y-%m", "%m/%Y", "%b %Y", "%b-%Y", ""),
 ]
+_CLOCKS = [clock + zone for clock in ("%H:%M:%S", "%H:%M") for zone in ("", "%z", " UTC", " GMT")]
+_CLOCKS += ["%I:%M:%S %p", "%I:%M %p"]
+_TIMES = ["", *(join + clock for join in (" ", "T", ", ") for clock in _CLOCKS)]
+_YEAR_1000 = np.datetime64("1000", "s").astype(float)
+_HAS_YEAR_OR_CLOCK = r".*(\d{4}|\w[-/ ]\w+[-/ ]\d\d|\d\d\.\d\d\.\d\d|\d:\d\d).*"  # not 1.2.3
 
 
-def _candidates(text: Cells) -> dict[str, tuple[str, ...]]:
-    """For each day part that reads some of the cells, its formats, the most used first."""
-    found = {}
-    for shape, days in _DAYS.items():
-        if matches(text, f"({shape})({_CLOCK})?").mean() >= 0.5:
-            for day in days:
-                forms = [(day + time).strip() for time in _TIMES if day + time]
-                used = {form: np.isfinite(_parse(text, form)).sum() for form in forms}
-                found[day] = tuple(sorted(filter(used.get, used), key=lambda form: -used[form]))
-    return {day: forms for day, forms in found.items() if forms}
+def _formats(text: Cells, days: list[str]) -> tuple[str, ...]:
+    """The formats with one of these `days` that read some of the cells, in the order to try."""
+
+    def count(cells: Cells, form: str) -> int:
+        return int(np.count_nonzero(_parse(cells, form) >= _YEAR_1000))
+
+    dates = pc.replace_substring_regex(text, r"(^|,? |T)\d\d?:\d\d.*", "")
+    forms = [(day + time).strip() for day in days if count(dates, day) for time in _TIMES]
+    counts = {form: count(text, form) for form in forms if form}
+    return tuple(sorted(filter(counts.get, counts), key=lambda f: ("%y" not in f, -counts[f])))
 
 # %% ../../nbs/tables/03_dates.ipynb #3d3fb61e
 def date_style(cells: Cells, name: str, day_first: bool | None = None) -> DateStyle | None:
@@ -96,17 +91,20 @@ def date_style(cells: Cells, name: str, day_first: bool | None = None) -> DateSt
     if pa.types.is_temporal(cells.type):
         return DateStyle()
     text = as_text(cells).drop_null().unique()
-    few = _tidy(without_gaps(text[:: len(text) // 256 + 1]))
-    styles = {day: DateStyle(forms) for day, forms in _candidates(few).items()} if len(few) else {}
-    seconds = {day: style.read(text) for day, style in styles.items()}
-    counts = {day: np.isfinite(values).sum() for day, values in seconds.items()}
-    best = [day for day in counts if counts[day] == max(counts.values())]
-    if len(best) > 1 and best[1].startswith("%m"):
-        differ = np.abs(seconds[best[0]] - seconds[best[1]]) > 0
-        if day_first is None and differ.any():
-            raise InputError(
-                f"In column {name!r}, {text.filter(differ)[0].as_py()} could have the day or the "
-                "month first; say which with --day-first or --month-first (day_first= in Python)."
-            )
-        return styles[best[0 if day_first else 1]]
-    return styles[best[0]] if best else None
+    few = _tidy(some(text))
+    few = few.filter(matches(few, _HAS_YEAR_OR_CLOCK))
+    forms = [_formats(few, _DAYS + days) for days in (_DAY_FIRST, _MONTH_FIRST)]
+    if forms[0] == forms[1] or not all(forms):
+        return DateStyle(max(forms)) if any(forms) else None
+    by_day, by_month = (DateStyle(each).read(text) for each in forms)
+    only_by_day = (np.isnan(by_month) > np.isnan(by_day)).any()
+    only_by_month = (np.isnan(by_day) > np.isnan(by_month)).any()
+    doubtful = text.filter(np.abs(by_day - by_month) > 0)
+    if only_by_day != only_by_month:
+        day_first = only_by_day
+    elif day_first is None and len(doubtful):
+        raise InputError(
+            f"In column {name!r}, {doubtful[0].as_py()} could have the day or the month first; "
+            "say which with --day-first or --month-first (day_first= in Python)."
+        )
+    return DateStyle(forms[0 if day_first else 1])
