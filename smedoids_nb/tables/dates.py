@@ -65,7 +65,7 @@ _MONTH_FIRST = ["%m/%d/%y", "%m-%d-%y", "%m/%d/%Y", "%m-%d-%Y"]
 _DAYS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%y", "%d.%m.%Y", "%Y年%m月%d日"),
     *("%d %b %y", "%d-%b-%y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
-    *("%a, %d %b %Y", "%a, %b %d, %Y", "%Y-%m", "%m/%Y", "%b %Y", "%b-%Y", ""),
+    *("%a, %d %b %Y", "%a, %b %d, %Y", "%Y-%m", "%m/%Y", "%b %Y", "%b-%Y"),
 ]
 _CLOCKS = [clock + zone for clock in ("%H:%M:%S", "%H:%M") for zone in ("", "%z", " UTC", " GMT")]
 _CLOCKS += ["%I:%M:%S %p", "%I:%M %p"]
@@ -81,8 +81,8 @@ def _formats(text: Cells, days: list[str]) -> tuple[str, ...]:
         return int(np.count_nonzero(_parse(cells, form) >= _YEAR_1000))
 
     dates = pc.replace_substring_regex(text, r"(^|,? |T)\d\d?:\d\d.*", "")
-    forms = [(day + time).strip() for day in days if count(dates, day) for time in _TIMES]
-    counts = {form: count(text, form) for form in forms if form}
+    forms = [day + time for day in days if count(dates, day) for time in _TIMES]
+    counts = {form: count(text, form) for form in forms + _CLOCKS}
     return tuple(sorted(filter(counts.get, counts), key=lambda f: ("%y" not in f, -counts[f])))
 
 # %% ../../nbs/tables/03_dates.ipynb #3d3fb61e

@@ -106,7 +106,7 @@ def _as_scalars(name: str, cells: Cells, context: Context) -> Column | None:
     """The column as numbers or dates, if that is what it holds. `00123` is a code."""
     if is_text(cells):
         few = some(cells)
-        if not matches(few, r"(?s:[^a-z]{0,5}\d.*|(\w+,? )?\w{3,9}[- ]\d.*)").any():
+        if not matches(few, r"(?s:[^a-z]{0,5}\d.*|(\w+, )?\w{3,9},?[- ]\d.*)").any():
             return None
         padded = matches(few, r"\s*0\d{2,}\s*").any() and not matches(few, r".*\d[.,]\d.*").any()
         if padded and not context.chosen:
