@@ -220,7 +220,6 @@ def test_a_cluster_gives_the_same_picks(run, frame, small_pieces):
     [
         (b"", "", "is empty"),
         (b"a,b\n", "", "header but no rows"),
-        (b"id,c\nA1,7\nB2,7\nC3,7\n", "", "No column can tell"),
         (b"size,b\n1,2\n5,3\n", "--columns sise", "did you mean 'size'"),
         (b"size,b\n1,2\n5,3\n", "--by sise", "did you mean 'size'"),
         (b"size,b\n1,2\n5,3\n", "--weight *", "just one"),

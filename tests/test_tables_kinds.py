@@ -131,7 +131,7 @@ def test_a_range_in_the_summary_holds_just_its_columns():
         "%A, %B %d, %Y",
         "%a, %d %b %Y",
         "%Y年%m月%d日",
-    ],  # noqa: SIM905
+    ],
 )
 @pytest.mark.parametrize("time", ["", " %H:%M", "T%H:%M:%S.%f", " %I:%M %p", " %H:%M:%S+00:00"])
 def test_date_spellings(day, time):

@@ -116,14 +116,19 @@ def encode_group(group: ColumnGroup, alone: bool, encoding: Mapping[str, Any]) -
     try:
         encoder = fit_encoder(table, group.name, **options)
     except InputError as error:
-        if alone or "No column can tell the rows apart" not in str(error):
-            raise InputError(f"{group.name}: {error}") from None
-        tell(["No column can tell the rows apart."], group.name)
-        return Encoded({"numbers": np.zeros((len(table), 1))}, blank, set())
+        raise InputError(f"{group.name}: {error}") from None
     if sparse.issparse(table.cells):
         return Encoded({"numbers": encoder.transform(table.cells)}, blank, set())
     blank = encoder.blank_rows(table.cells)
     identifiers = {name for name, kind in encoder.kinds_.items() if kind == "identifier"}
+    if not encoder.slices_:
+        if alone:
+            raise InputError(
+                f"No column of {group.name} tells its rows apart; name the columns to use with "
+                "--columns."
+            )
+        tell(["No column tells the rows apart."], group.name)
+        return Encoded({"numbers": encoder.transform(table.cells)}, blank, identifiers)
     parts = {}
     if encoder.scale == "auto" and "dates" not in encoder.kinds_.values():
         numbers = encoder.read_scalars(table.cells)
