@@ -163,3 +163,10 @@ def test_one_cell_anywhere_in_the_sample_settles_the_decimal_mark():
     cells = pa.array(["1,234", "2,5"] + ["1,234", "987"] * 2000)
     with warnings.catch_warnings(action="error"):
         assert number_style(cells, "x").decimal == ","
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_a_column_of_mostly_gaps_keeps_its_kind(gap):
+    frame = pd.DataFrame({"speed": gap, "day": gap}, range(5000))
+    frame.iloc[[7, 8, 9]] = [["90,5", "13/1/2024"], ["95", "14/1/2024"], ["112", "15/1/2024"]]
+    assert TableEncoder().fit(frame).kinds_ == {"speed": "numbers", "day": "dates"}

@@ -101,7 +101,7 @@ def date_style(cells: Cells, name: str, day_first: bool | None = None) -> DateSt
     only_by_month = (np.isnan(by_day) > np.isnan(by_month)).any()
     doubtful = text.filter(np.abs(by_day - by_month) > 0)
     if only_by_day != only_by_month:
-        day_first = only_by_day
+        day_first = bool(only_by_day)
     elif day_first is None and len(doubtful):
         raise InputError(
             f"In column {name!r}, {doubtful[0].as_py()} could have the day or the month first; "

@@ -298,7 +298,7 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
         if 0 in cells.shape:
             raise InputError(f"The table has shape {cells.shape}; it needs a row and a column.")
         self.n_features_in_ = X.shape[1] if hasattr(X, "columns") else cells.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns"):
             given = getattr(X, "column_names", X.columns)
             self.feature_names_in_ = np.array(list(map(str, given)), object)

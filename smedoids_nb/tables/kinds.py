@@ -172,7 +172,7 @@ def _as_labels(name: str, cells: Cells, context: Context) -> Column:
     filled = without_gaps(levels)
     word = rf"{UNSPACED}{{1,2}}|\pL[^ ]*"
     words = pc.mean(pc.count_substring_regex(some(filled), word)).as_py() or 0
-    distinct = len(filled) / max(1, np.count_nonzero(~matches(labels, GAP)[positions]))
+    distinct = len(filled) / (np.count_nonzero(~matches(labels, GAP)[positions]) or 1)
     many, named = len(filled) > MANY_LEVELS, _ID_NAME.fullmatch(name)
     varied = distinct > 1 / 2 and (len(filled) > FEWEST_ROWS or len(filled) == len(cells))
     if len(levels) == 1:

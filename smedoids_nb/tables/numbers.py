@@ -70,8 +70,8 @@ FEW_CELLS = 256  # enough to show how a column is written, and cheap to match wi
 
 
 def some(cells: Cells) -> Cells:
-    """A few filled cells, from all along the column."""
-    cells = cells.drop_null()
+    """A few distinct cells, from all along the column, so that gaps do not crowd out the rest."""
+    cells = cells.unique().drop_null()
     return cells[:: len(cells) // FEW_CELLS + 1]
 
 
