@@ -18,7 +18,7 @@ from scipy import sparse
 from scipy.io import savemat
 from scipy.spatial.distance import pdist
 
-from smedoids_nb.tables import reading
+from smedoids_nb.tables import formats
 from smedoids_nb.tables.encoder import TableEncoder
 from smedoids_nb.tables.reading import read_table, read_views
 
@@ -117,8 +117,6 @@ VARIANTS = {
     "units in brackets": text([["[-]", "[-]", "[date]", "[m/s2]", "[1]", "[-]"], *rows()]),
     "ruled header": text([["---"] * 6, *rows()]),
     "totals": text(below=[["Total", "", "", *SUMS, ""]]),
-    "totals without a label": text(below=[["", "", "", *SUMS, ""]]),
-    "totals in Finnish": text(below=[["Yhteensä", "-", "-", *SUMS, "-"]]),
     "totals and means": text(
         below=[
             [],
@@ -234,7 +232,17 @@ def test_a_matrix_is_the_same_in_every_format(width, kind, tmp_path):
         ("name,age\nAnn,refused\nBo,31\nCy,45\nDi,28\n", "name age", 4),
         ("name,age,size\nAnn,,\nBo,31,2\nCy,45,3\nDi,28,1\nZoe,,\n", "name age size", 5),
         ("a,b\nNA,NA\n1,2\n4,3\n?,?\n", "a b", 4),
-        ("a,b\n1,2\n3,1\n4,4\n7,2\nfoo,\n", "a b", 4),
+        ("name,age,size\nAnn,refused,refused\nBo,31,2\nCy,45,3\nDi,28,1\n", "name age size", 4),
+        ("name,age,size\nAnn,away,declined\nBo,31,2\nCy,45,3\nDi,28,1\n", "name age size", 4),
+        ("age,size\nrefused,4\n31,2\n45,3\n28,1\n", "age size", 4),
+        ("name,n,note\nAnn,1,a\nBo,2,b\nCy,3,c\nDi,6,\n", "name n note", 4),
+        ("review,stars\nfine,4\ngood,5\nso so,3\nit broke after a week,\n", "review stars", 4),
+        ("review,mood\nfine,up\ngood,up\nbad,down\nit broke after a week,\n", "review mood", 4),
+        ("film,year\nUp,2009\nJaws,1975\nAlien,1979\nTotal Recall,1990\n", "film year", 4),
+        ("sex,n\nF,1\nM,2\nTotal,3\nF,4\nM,5\nTotal,7\nF,2\n", "sex n", 7),
+        ("a,,c\nx,1,2\ny,5,3\nz,4,4\n", "a column_2 c", 3),
+        ("a;b\n1;x,,,\n2;y,,,\n7;z,,,\n" + ";;;;,,,\n" * 114, "a b", 3),
+        ("a,b,c,d\n1,x,7,2\n;;;;,,,\n2,y,1,1\n7,z,3,0\n" + ";;;;,,,\n" * 114, "a b c d", 3),
         ("land,2019,2020,2021\nChad,1,7,3\nPeru,3,2,2\n", "land 2019 2020 2021", 2),
         ("id,400,402,404,406,408,410\na,1,5,2,4,3,1\nb,3,1,1,2,8,2\n", None, 2),
         ("1x1,1x2,1x3\n0,4,2\n7,0,0\n", "1x1 1x2 1x3", 2),
@@ -264,6 +272,12 @@ def test_what_only_resembles_clutter_is_data(content, names, n_rows, tmp_path):
     assert names is None or table.names == names.split()
 
 
+DETAILS = ["Unit,000,000", "Frequency,Month,Month", "Start,Feb-1978,Feb-1978", "No. Obs,12,12"]
+DETAILS += [f"Detail {letter},{letter},{letter}" for letter in "ABCDE"]
+MONTHS = [f"2024-{m:02}-01,{m % 5},{m}.5" for m in range(1, 13)]
+SERIES = "\n".join([",men,women", *DETAILS, *MONTHS])
+
+
 @pytest.mark.parametrize(
     "content, message, option, n_rows",
     [
@@ -273,7 +287,14 @@ def test_what_only_resembles_clutter_is_data(content, names, n_rows, tmp_path):
         ("0,1,2\n7,1,9\n4,4,2\n8,3,3\n", "--header", {"header": True}, 3),
         ("x\n1,5\n2,25\n7,1\n", "--separator", {"separator": ";"}, 3),
         ("x\n1\n2,25\n7\n", "--separator", {"separator": ";"}, 3),
-        ("имя,n\nИван,1\nОльга,7\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, 2),
+        ("a,b\n1,2\n3,1\n4,4\n7,2\nfoo,\n", "row 6 .*--footer 1", {"footer": 1}, 4),
+        (text(below=[["", "", "", *SUMS, ""]]), "row 42 .*--footer 1", {"footer": 1}, N),
+        (text(below=[["Yhteensä", "-", "-", *SUMS, "-"]]), "--footer 0", {"footer": 0}, N + 1),
+        (text(below=[["Total", "", "", 7, 9, ""]]), "row 42 .Total", {"footer": 1}, N),
+        (SERIES, "rows 2-10 .*Unit.*--skip-rows 2-10", {"skip_rows": [range(2, 11)]}, 12),
+        ("x,y\nkg,cm\n1,7\n5,2\n3,3\n", "--skip-rows 2", {"skip_rows": [range(2, 3)]}, 3),
+        ("id,x,y\nno.,kg,cm\na,1,7\nb,5,2\nc,3,3\n", "--header for data", {"header": True}, 4),
+        ("By,Ann\nRows,4\n\nx,y\n1,7\n5,2\n3,3\n8,1\n2,2\n9,4\n", "--skip 3", {"skip": 3}, 6),
         ("a,b,c\n1,2,9\n4,3,1\n5,5,5\nby,Ann\n", "--footer", {"footer": 1}, 3),
     ],
 )
@@ -307,7 +328,9 @@ def test_a_ragged_row_is_refused_by_its_line(line, damage, tmp_path):
 def test_a_long_file_has_its_totals_and_its_ragged_line_found(tmp_path):
     X = np.random.default_rng(0).integers(100, size=(5000, 2))
     lines = ["a,b", *(f"{a},{b}" for a, b in [*X, X.sum(axis=0)])]
-    assert len(read_table(save(tmp_path, "\n".join(lines)))) == 5000
+    with pytest.raises(ValueError, match="row 5002"):
+        read_table(save(tmp_path, "\n".join(lines)))
+    lines.pop()
     lines[4321] += ",1"
     with pytest.raises(ValueError, match="Line 4,322 of"):
         read_table(save(tmp_path, "\n".join(lines)))
@@ -329,7 +352,7 @@ NOISE = np.random.default_rng(0).bytes(4000)
         ("t.csv", NOISE, "is binary"),
         ("t.csv", bytes(1000), "is binary"),
         ("t.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + NOISE[:40], "is binary"),
-        ("t.csv", b'a,b\n1,x\n2,"y\n3,z\n4,w\n', "line 3 .* never closed"),
+        ("t.csv", b'a,b\n1,"x"\n2,"y\n3,z\n4,w\n', "line 3 .* never closed"),
         ("t.csv.gz", gzip.compress(text().encode())[:-30], "compressed"),
         ("t.xlsx", NOISE, "as a workbook"),
         ("t.parquet", NOISE, "as Parquet"),
@@ -351,7 +374,7 @@ def test_bad_files_get_one_sentence(name, content, message, tmp_path):
 def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="over the limit of 100,000"):
         read_table(save(tmp_path, "1," * 100_001), separator=",")
-    monkeypatch.setattr(reading, "MOST_BYTES", 1000)
+    monkeypatch.setattr(formats, "MOST_BYTES", 1000)
     for name in ("T.CSV", "t.csv.GZ", "T.XLSX", "t.jsonl"):
         FORMATS[name](tmp_path / name)
         with pytest.raises(ValueError, match="the limit for its format"):

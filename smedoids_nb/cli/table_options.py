@@ -6,6 +6,7 @@
 __all__ = ['table_options']
 
 # %% ../../nbs/cli/10_table_options.ipynb #101eefc7
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -18,6 +19,14 @@ def _separator(text: str) -> str:
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise click.BadParameter(f"{text!r} is not a separator; give one character, tab or space.")
     return separator
+
+
+def _row_numbers(text: str) -> list[range]:
+    spans = [re.fullmatch(r"\s*([1-9]\d*)(?:-(\d+))?\s*", part) for part in text.split(",")]
+    rows = [range(int(span[1]), int(span[2] or span[1]) + 1) for span in spans if span]
+    if len(rows) < len(spans) or not all(rows):
+        raise click.BadParameter(f"{text!r} names no rows; count from 1, as in 2-10,15.")
+    return rows
 
 
 def _option(flags: str, help: str, **settings: Any) -> Any:
@@ -49,6 +58,12 @@ _READING = {
     ),
     "encoding": _option("--encoding", "The text's encoding, such as cp1251.", metavar="NAME"),
     "skip": _option("--skip", "Pass over N lines at the top.", default=0, **_COUNT),
+    "skip_rows": _option(
+        "--skip-rows",
+        "Leave out these rows, numbered as in a spreadsheet.",
+        type=_row_numbers,
+        metavar="2-10,15",
+    ),
     "header": _option("--header/--no-header", "Whether the columns have names.", default=None),
     "footer": _option("--footer", "Leave out exactly N rows at the end.", **_COUNT),
     "transpose": _option("--transpose", "Each column of the file is a sample.", is_flag=True),

@@ -9,6 +9,7 @@ __all__ = ['BLOCK_BYTES', 'PIECE_BYTES', 'Piece', 'Source', 'stack_cells', 'open
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,8 +19,10 @@ import pyarrow as pa
 from ..support.errors import InputError
 from ..support.files import PathLike
 from ..support.threads import blocks
-from .cells import Array, Table, unique_names
-from .reading import is_parquet, parquet_dataset, read_table, reading_as
+from .cells import Array, Table
+from .formats import reading_as
+from .parquet import ParquetPart, is_parquet, parquet_parts
+from .reading import read_table
 
 # %% ../../nbs/tables/11_large.ipynb #0e28ba98
 BLOCK_BYTES = 2**24
@@ -70,8 +73,7 @@ def _array_pieces(path: Path) -> list["Piece"]:
 # %% ../../nbs/tables/11_large.ipynb #05de0d73
 @dataclass
 class _ParquetPiece:
-    groups: list[tuple[str, list[int], dict[str, Any]]]  # file, row groups, values of its folders
-    schema: pa.Schema
+    groups: list[tuple[ParquetPart, list[int]]]
     start: int
     stop: int
     size: int = 0  # bytes once decoded, roughly
@@ -80,33 +82,10 @@ class _ParquetPiece:
     def block_rows(self) -> int:
         return _rows_in(BLOCK_BYTES, self.size / (self.stop - self.start))
 
-    def _conform(self, batch: pa.RecordBatch, given: dict[str, Any]) -> pa.Table:
-        """A file's batch with the columns and types of the whole folder."""
-        columns = batch.columns
-        if batch.schema != self.schema:
-            found = dict(zip(batch.column_names, columns))
-            columns = [
-                found[field.name].cast(field.type)
-                if field.name in found
-                else pa.repeat(pa.scalar(given.get(field.name), field.type), len(batch))
-                for field in self.schema
-            ]
-        return pa.table(columns, unique_names(self.schema.names))
-
-    def _batches(self) -> Iterator[pa.Table]:
-        from pyarrow.parquet import ParquetFile
-
-        for path, row_groups, given in self.groups:
-            with (
-                reading_as("Parquet", path),
-                ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file,
-            ):
-                for batch in file.iter_batches(self.block_rows, row_groups):
-                    yield self._conform(batch, given)
-
     def blocks(self) -> Iterator[Any]:
         waiting: list[pa.Table] = []
-        for batch in self._batches():
+        batches = (part.batches(row_groups, self.block_rows) for part, row_groups in self.groups)
+        for batch in chain.from_iterable(batches):
             waiting.append(batch)
             if 2 * sum(map(len, waiting)) >= self.block_rows:
                 yield pa.concat_tables(waiting)
@@ -116,24 +95,23 @@ class _ParquetPiece:
 
 
 def _parquet_pieces(path: Path) -> list["Piece"]:
-    from pyarrow.dataset import get_partition_keys
+    from pyarrow.parquet import read_metadata
 
-    dataset = parquet_dataset(path)
     pieces: list[_ParquetPiece] = []
-    for fragment in dataset.get_fragments():
-        given = get_partition_keys(fragment.partition_expression)
-        for i in range(fragment.metadata.num_row_groups):
-            group = fragment.metadata.row_group(i)
+    for part in parquet_parts(path):
+        metadata = read_metadata(part.path)
+        for i in range(metadata.num_row_groups):
+            group = metadata.row_group(i)
             if not group.num_rows:
                 continue
             n_values = sum(group.column(j).num_values for j in range(group.num_columns))
             size = max(group.total_byte_size, 8 * n_values)
             if not pieces or pieces[-1].size + size > PIECE_BYTES:
                 start = pieces[-1].stop if pieces else 0
-                pieces.append(_ParquetPiece([], dataset.schema, start, start))
+                pieces.append(_ParquetPiece([], start, start))
             piece = pieces[-1]
-            if not piece.groups or piece.groups[-1][0] != fragment.path:
-                piece.groups.append((fragment.path, [], given))
+            if not piece.groups or piece.groups[-1][0] is not part:
+                piece.groups.append((part, []))
             piece.groups[-1][1].append(i)
             piece.stop += group.num_rows
             piece.size += size
@@ -203,10 +181,11 @@ def stack_cells(parts: Sequence[Any]) -> Any:
 def open_source(file: PathLike, in_pieces: bool = False, **options: Any) -> Source:
     """Open a file as `read_table` does, but leave a large Parquet or .npy file on disk.
 
-    With `in_pieces`, such a file is left there whatever its size.
+    With `in_pieces`, such a file is left there whatever its size. A file to be transposed is
+    always read whole.
     """
     path, pieces = Path(file), list[Piece]()
-    if path.is_dir() or (path.is_file() and path.stat().st_size):
+    if not options.get("transpose") and (path.is_dir() or (path.is_file() and path.stat().st_size)):
         if is_parquet(path):
             pieces = _parquet_pieces(path)
         elif path.suffix.lower() == ".npy":

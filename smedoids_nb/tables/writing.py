@@ -8,6 +8,7 @@ __all__ = ['Sink', 'check_output', 'table_writer', 'write_table']
 # %% ../../nbs/tables/10_writing.ipynb #cb99adfd
 import datetime as dt
 import gzip
+import io
 import itertools
 import math
 import os
@@ -34,6 +35,7 @@ from smedoids_nb.tables.cells import (
     as_text,
     is_text,
     matches,
+    plain,
     spell,
     unique_names,
 )
@@ -54,8 +56,13 @@ def _format(path: PathLike) -> str:
     return _FORMATS[extension]
 
 
-def check_output(path: PathLike | None, inputs: Iterable[PathLike] = (), n_rows: int = 0) -> None:
-    """Raise an error now if `n_rows` rows could not be written to `path` later."""
+def check_output(
+    path: PathLike | None,
+    inputs: Iterable[PathLike] = (),
+    n_rows: int = 0,
+    table: Table | None = None,
+) -> None:
+    """Raise an error now if `n_rows` rows of `table` could not be written to `path` later."""
     if (
         path is None
         or os.fspath(path) == "-"
@@ -64,8 +71,35 @@ def check_output(path: PathLike | None, inputs: Iterable[PathLike] = (), n_rows:
     ):
         return
     files.check_output(path, inputs)
-    if _format(path) == "xlsx" and n_rows >= 2**20:
-        raise InputError(f"A sheet holds 1,048,575 rows, not {n_rows:,}; write .csv or .parquet.")
+    if _format(path) == "xlsx":
+        cells = None if table is None else table.cells
+        width = cells.shape[1] if isinstance(cells, pa.Table | np.ndarray) else 0
+        _check_sheet(
+            n_rows, width + _OUR_COLUMNS, cells.columns if isinstance(cells, pa.Table) else []
+        )
+
+# %% ../../nbs/tables/10_writing.ipynb #9cc3ea09
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20 - 1, 2**14, 2**15 - 1
+_OUR_COLUMNS = 5  # the most that a command adds
+
+
+def _check_sheet(n_rows: int, width: int, columns: list[Cells]) -> None:
+    remedy = "write .csv or .parquet"
+    if n_rows > _SHEET_ROWS:
+        raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, not {n_rows:,}; {remedy}.")
+    if width > _SHEET_COLUMNS:
+        raise InputError(f"A sheet holds {_SHEET_COLUMNS:,} columns, not {width:,}; {remedy}.")
+    for text in [plain(cells) for cells in columns if is_text(plain(cells[:0]))]:
+        for cell in text.filter(pc.greater(pc.binary_length(text), _CELL_LENGTH)).to_pylist():
+            _check_cell(cell)
+
+
+def _check_cell(text: str) -> None:
+    if 2 * len(text) > _CELL_LENGTH and len(text.encode("utf-16-le")) > 2 * _CELL_LENGTH:
+        raise InputError(
+            f"A cell of {len(text):,} characters is too long for a workbook; "
+            "write .csv or .parquet."
+        )
 
 # %% ../../nbs/tables/10_writing.ipynb #0e2ea1a7
 Sink: TypeAlias = Callable[[pa.Table], None]
@@ -133,6 +167,13 @@ def _parquet_sink(path: Path, untyped: set[str], stack: ExitStack) -> Sink:
 _DATE_FORMATS = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.time: "hh:mm:ss"}
 
 
+class _AllDigits(float):
+    """A float that XlsxWriter spells in full; it would keep 16 digits, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return float.__repr__(self).removesuffix(".0")
+
+
 def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[type, Any]) -> None:
     if hasattr(value, "to_pydatetime") and not value.nanosecond:
         value = value.to_pydatetime()
@@ -141,34 +182,41 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
     elif (isinstance(value, float) and math.isfinite(value)) or (
         isinstance(value, int | Decimal) and len(str(abs(value))) <= 15
     ):
-        sheet.write_number(row, column, value)
+        sheet.write_number(row, column, _AllDigits(value))
     elif (
         type(value) in formats
         and not getattr(value, "tzinfo", None)
+        and not getattr(value, "microsecond", 0) % 1000
         and getattr(value, "year", 1901) > 1900
     ):
         sheet.write_datetime(row, column, value, formats[type(value)])
     elif text := spell(value):
-        if len(text) > 32_767:
-            raise InputError(
-                f"A cell of {len(text):,} characters is too long for a workbook; "
-                "write .csv or .parquet."
-            )
+        _check_cell(text)
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for markup
             sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
         else:
             sheet.write_string(row, column, text)
 
 
-def _excel_sink(path: Path, header: list[str], untyped: set[str], stack: ExitStack) -> Sink:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    """A workbook that is packed in memory, so that a full disk is an ordinary `OSError`."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    if len(header) > 16_384:
-        raise InputError(
-            f"A sheet holds 16,384 columns, not {len(header):,}; write .csv or .parquet."
-        )
-    book = Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True})
-    sheet = stack.enter_context(book).add_worksheet()
+    packed, settings = io.BytesIO(), {"constant_memory": True, "use_zip64": True}
+    try:
+        with Workbook(packed, {**settings, "tmpdir": str(path.parent)}) as book:
+            yield book
+    except FileCreateError as error:
+        raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _excel_sink(path: Path, header: list[str], untyped: set[str], stack: ExitStack) -> Sink:
+    _check_sheet(0, len(header), [])
+    book = stack.enter_context(_workbook(path))
+    sheet = book.add_worksheet()
     formats = {kind: book.add_format({"num_format": form}) for kind, form in _DATE_FORMATS.items()}
     sheet.freeze_panes(1, 0)
     for column, name in enumerate(header):
