@@ -56,15 +56,14 @@ def cluster_files(request: ClusterRequest) -> None:
     inputs = [path for file in request.files for path in source_files(Path(file))]
     _check_outputs(request, inputs)
     tables = read_tables(request.files, request.key, request.reading)
-    writing.check_output(request.output, inputs, len(tables[0]))
+    own = tables[0] if len(tables) == 1 and isinstance(tables[0].cells, pa.Table) else None
+    writing.check_output(request.output, inputs, len(tables[0]), own)
 
     views = make_views(tables, request.groups, request.key, request.encoding)
     model = MKKLV(request.clusters, random_state=request.seed)
     model.fit(views.matrices)
 
     cells = Table("", pa.table(views.naming)) if views.naming else None
-    if len(tables) == 1 and isinstance(tables[0].cells, pa.Table):
-        cells = tables[0]
     with ExitStack() as drafts:
         if request.plot is not None:
             from smedoids_nb.plots.clustering import plot_clusters
@@ -73,5 +72,5 @@ def cluster_files(request: ClusterRequest) -> None:
             draft = drafts.enter_context(files.whole_file(request.plot, inputs))
             save_figure(plot_clusters(model, views.names), draft)
         ours = result_columns(model, views, request.picks)
-        writing.write_table(request.output, ours, cells, inputs, request.exact)
+        writing.write_table(request.output, ours, own or cells, inputs, request.exact)
     tell(result_notes(model, views))

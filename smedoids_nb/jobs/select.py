@@ -121,7 +121,13 @@ def select_rows(
     outputs.check(inputs)
 
     source = _open(file, scheduler is not None, reading)
-    check_output(outputs.assignment, inputs, len(source))
+    check_output(outputs.picks, inputs, table=source.head)
+    check_output(
+        outputs.assignment,
+        inputs,
+        len(source),
+        source.head if isinstance(source.head.cells, pa.Table) else None,
+    )
     by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
     kept = _read_kept(keep, source)
 
