@@ -13,6 +13,8 @@ from typing import Any
 
 import click
 
+from .options import exact_option
+
 # %% ../../nbs/cli/10_table_options.ipynb #96901901
 def _separator(text: str) -> str:
     separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(text.lower(), text)
@@ -68,9 +70,6 @@ _READING = {
     "footer": _option("--footer", "Leave out exactly N rows at the end.", **_COUNT),
     "transpose": _option("--transpose", "Each column of the file is a sample.", is_flag=True),
 }
-_EXACT = _option(
-    "--exact", "Write text such as =1+1 to CSV without an apostrophe to guard it.", is_flag=True
-)
 
 
 def table_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -82,6 +81,6 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
         encoding = {name: options.pop(name) for name in _ENCODING}
         command(**options, reading=reading, encoding=encoding)
 
-    for option in reversed([*_ENCODING.values(), *_READING.values(), _EXACT]):
+    for option in reversed([*_ENCODING.values(), *_READING.values(), exact_option]):
         grouped = option(grouped)
     return grouped

@@ -263,7 +263,10 @@ def summarize_images(
     skipped |= unread
     if not rows:
         path, reason = next(iter(skipped.items()))
-        raise InputError(f"No picture in {where} can be read ({path}: {reason.strip()}).")
+        raise InputError(
+            f"No picture in {where} can be read ({path}: {reason.strip()}); "
+            "give whole files in a format such as JPEG, PNG or HEIC."
+        )
     _report_skipped(skipped)
     readable = np.array(list(rows))
     X = _stack(rows if matrix is None else {i: matrix[i] for i in rows}, paths)

@@ -68,7 +68,7 @@ def unsupported(paths: list[Path]) -> dict[Path, str]:
     """Return those of the paths whose ending names a format that is not read, with the reason."""
     endings = (_RAW | _NEED_A_PLUG_IN) - _readable_endings()
     return {
-        path: f"{'camera raw' if ending in _RAW else ending} files are not read; export as JPEG"
+        path: f"{'camera raw' if ending in _RAW else ending} files are not read"
         for path in paths
         if (ending := path.suffix.lower()) in endings
     }
