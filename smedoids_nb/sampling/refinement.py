@@ -6,7 +6,7 @@
 __all__ = ['GAMMA_TIMES_VARIANCE', 'VARIANCE_RANGE', 'MONITORED_ROWS', 'MONITORED_CELLS', 'TARGET_OVER_MEDIAN', 'TARGET_RANGE',
            'SHARES', 'ALLOWANCE', 'DOUBLING_EXCESS', 'DOUBLINGS_A_ROUND', 'MOST_SHARE', 'PAIRS', 'GROUPS',
            'LARGEST_GROUP', 'TRIES_A_ROW', 'UPDATES_RANGE', 'REGION_ROWS', 'TOTAL_ROWS', 'MOST_LANDMARKS',
-           'FEWEST_LANDMARKS', 'TOTAL_LANDMARKS', 'EXTRA_ROUNDS', 'NeighborMonitor', 'refine_picks']
+           'FEWEST_LANDMARKS', 'TOTAL_LANDMARKS', 'NeighborMonitor', 'refine_picks']
 
 # %% ../../nbs/sampling/05_refinement.ipynb #5476ed7d
 from collections.abc import Iterator
@@ -144,9 +144,6 @@ def _cut_classes(
     return [region for part in parts for region in part]
 
 # %% ../../nbs/sampling/05_refinement.ipynb #651f0293
-EXTRA_ROUNDS = 4  # enough for the share to rise from its usual value to its most
-
-
 def refine_picks(
     X: Matrix,
     starts: list[ClassPicks],
@@ -176,16 +173,14 @@ def refine_picks(
     picks, share, rounds = pick_rows(), usual, updates.max()
     allowed, target = monitor.error(picks) + ALLOWANCE, monitor.target(picks)
     with progress_bar(updates.sum(), "Refining", verbose, unit="update") as bar:
-        for turn in range(rounds + EXTRA_ROUNDS):
+        for turn in range(rounds):
             loss = Loss(kernel, svm_share, share, _gamma(picks), target)
-            order = rng.permutation(np.flatnonzero(updates >= max(1, rounds - turn)))
+            order = rng.permutation(np.flatnonzero(updates >= rounds - turn))
             for done in _one_round(loss, regions, neighbors, order, [seed, turn], n_jobs):
-                bar.update(done if turn < rounds else 0)
-            picks = pick_rows()
-            excess = monitor.error(picks) - allowed
-            if turn + 1 >= rounds and excess <= ALLOWANCE:
-                break
-            share = _next_share(share, usual, excess)
+                bar.update(done)
+            if turn + 1 < rounds:
+                picks = pick_rows()
+                share = _next_share(share, usual, monitor.error(picks) - allowed)
 
     refined = [start.picks.copy() for start in starts]
     for region in regions:
