@@ -291,6 +291,12 @@ def test_by_keeps_classes_that_differ_in_case(run, frame, small_pieces, name):
     assert "Taken as one class: 'A' and 'A '" in result.err
 
 
+@pytest.mark.parametrize("options", ["", "-n 1"])
+def test_two_rows_alike_but_for_an_id_give_one_pick(run, options):
+    pd.DataFrame({"id": ["A1", "B2"], "size": 7, "town": "Ely"}).to_csv("two.csv", index=False)
+    assert run(f"two.csv {options}").picks.smedoids_weight.tolist() == [2]
+
+
 def test_help_loads_no_large_library_and_jobs_need_no_command():
     code = (
         "import sys; from smedoids_nb.cli.main import main; main(['select', '--help']);"

@@ -79,6 +79,18 @@ def test_so_does_one_from_an_old_pickle(tmp_path, name):
     assert np.allclose(load(tmp_path / "m").score_samples(rows), model.score_samples(rows))
 
 
+@pytest.mark.parametrize("levels", [1, 2])
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_nor_does_it_name_other_rows(tmp_path, dtype, levels):
+    names = pd.Index([f"patient {i:03}" for i in range(len(X))], dtype, name="who")
+    frame = pd.DataFrame(X).set_index([names, np.arange(len(X))][:levels])
+    model = Smedoids(3).fit(frame)
+    save(model, tmp_path / "m")
+    data, picks = saved_bytes(tmp_path / "m"), load(tmp_path / "m").representatives_
+    assert {i for i, name in enumerate(names) if name.encode() in data} == set(model.indices_)
+    pd.testing.assert_frame_equal(picks, model.representatives_, check_categorical=False)
+
+
 def test_and_one_of_a_precomputed_kernel(tmp_path):
     K = rbf_kernel(X)
     model = Smedoids(3, kernel="precomputed").fit(K)

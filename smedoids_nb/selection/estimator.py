@@ -24,6 +24,7 @@ from .assignment import Selection
 from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, is_rows, warn_if_short
 from .sketch import Sketch
+from ..support.containers import without_unused_categories
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.storing import Stored
@@ -331,8 +332,10 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             selection = replace(selection, labels=None)
         if resumable:
             return attributes | {"_fitted": _Fitted(sketch, selection)}
+        picked = without_unused_categories(selection.representatives)
+        selection = replace(selection.with_own_centre(), representatives=picked)
         init = None if is_rows(self.init) else self.init
-        return attributes | {"init": init, "_fitted": _Fitted(None, selection.with_own_centre())}
+        return attributes | {"init": init, "_fitted": _Fitted(None, selection)}
 
     @property
     def _selection(self) -> Selection:
