@@ -67,6 +67,12 @@ def test_columns_that_do_not_fit_are_named():
         Smedoids(1).partial_fit(TABLES["xarray"][:9]).partial_fit(TABLES["xarray"][:9, ::-1])
 
 
+def test_what_is_not_yet_a_table_is_told_the_cure():
+    for given, cure in (TABLES["polars"].lazy(), "collect"), (FRAME.to_xarray(), "to_dataframe"):
+        with pytest.raises(InputError, match=cure):
+            Smedoids().fit(given)
+
+
 @pytest.mark.parametrize("library", [pd, pl])
 def test_codes_as_a_frame(library):
     table = TABLES["pandas"][:200]

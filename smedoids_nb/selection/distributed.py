@@ -44,8 +44,8 @@ def _unwrapped(X: Any) -> Any:
 
 
 def is_dask(X: Any) -> bool:
-    """Whether `X` is a Dask collection, or an xarray of one."""
-    return hasattr(_unwrapped(X), "__dask_graph__")
+    """Whether `X` is a Dask array or frame, or an xarray of one."""
+    return hasattr(_unwrapped(X), "__dask_graph__") and hasattr(X, "ndim")
 
 
 def connect(address: str) -> Any:

@@ -69,8 +69,13 @@ def _check_column_types(X: Any, name: str) -> None:
             )
 
 # %% ../../nbs/support/06_validation.ipynb #ddd273c1
+_NOT_TABLES = {("polars", "LazyFrame"): "X.collect()", ("xarray", "Dataset"): "X.to_dataframe()"}
+
+
 def as_matrix(X: Any, name: str = "X") -> Matrix:
     """Return `X` as a 2-D array or CSR matrix, without copying one that already is."""
+    if cure := _NOT_TABLES.get((type(X).__module__.partition(".")[0], type(X).__name__)):
+        raise InputError(f"{name} is a {type(X).__name__}, not a table of rows; pass {cure}.")
     if hasattr(X, "columns"):
         _check_column_types(X, name)
     if np.ma.is_masked(X):
