@@ -159,6 +159,13 @@ def test_doubtful_numbers_are_not_guessed(whole):
     assert number_style(cells, "x", ",").read(cells).tolist() == [1234, int(whole)]
 
 
+def test_one_doubtful_cell_among_many_is_noticed():
+    cells = [str(i) for i in range(1000)]
+    cells[501] = "1.234"
+    with pytest.raises(InputError, match="1.234 could mark"):
+        TableEncoder().fit(pd.DataFrame({"x": cells}))
+
+
 def test_one_cell_anywhere_in_the_sample_settles_the_decimal_mark():
     cells = pa.array(["1,234", "2,5"] + ["1,234", "987"] * 2000)
     with warnings.catch_warnings(action="error"):

@@ -20,7 +20,7 @@ def inverse_frequency(frequency: Array, n_rows: int) -> Array:
 # %% ../../nbs/support/10_tfidf.ipynb #245356e1
 def tfidf(counts: Matrix, weights: Array) -> Matrix:
     """The CSR `counts` times their columns' `weights`, as unit float32 rows; empty rows stay so."""
-    values = counts.data * weights[counts.indices]
+    values = counts.data * weights.take(counts.indices)
     weighted = sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
     if 0 not in counts.shape:  # which scikit-learn refuses
         weighted = normalize(weighted, copy=False)

@@ -283,7 +283,10 @@ class Words:
         codes = pc.index_in(words, pa.array(self.words, words.type)).fill_null(-1).to_numpy()
         known = np.flatnonzero(codes >= 0).astype(np.int32)
         entries = np.ones(len(known), np.float32), (known, codes[known])
-        counts = in_cells @ (in_pieces @ sparse.csr_array(entries, (len(words), len(self.words))))
-        counts.sort_indices()
-        wordless = sparse.csr_array(np.diff(counts.indptr)[:, None] == 0, dtype=np.float32)
-        return sparse.hstack([tfidf(counts, self.idf), wordless], "csr") * self.value
+        shape = len(words), len(self.words)
+        features = tfidf(in_cells @ (in_pieces @ sparse.csr_array(entries, shape)), self.idf)
+        features.sort_indices()
+        wordless = sparse.csr_array(np.diff(features.indptr)[:, None] == 0, dtype=np.float32)
+        features = sparse.hstack([features, wordless], "csr")
+        features.data *= self.value
+        return features

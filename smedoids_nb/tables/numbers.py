@@ -166,9 +166,8 @@ def number_style(cells: Cells, name: str, decimal: str | None = None) -> NumberS
     def digits(text: Cells) -> Cells:
         return text if simple else _tidy(NumberStyle(unit=unit).bare(text))
 
-    few = digits(few)
-    mark = decimal_mark(few)
-    if mark is None and matches(few, r"[-+]?\d+[.,]\d{3}").any():  # any cell may settle it
-        text = digits(cells.drop_null().unique())
+    mark = decimal_mark(digits(few))
+    if mark is None and pc.any(pc.match_substring_regex(cells, r"\d[.,]\d")).as_py():
+        text = digits(cells.drop_null().unique())  # any one cell may settle it, or raise doubt
         mark = decimal_mark(text) or decimal or _undecided_mark(text, name)
     return NumberStyle(mark or decimal or ".", unit)
