@@ -100,6 +100,16 @@ def test_a_transposed_file_gives_the_same_table(name):
     assert list(map(float, table.column("y").to_pylist())) == [7, 2.5, 8.5]
 
 
+def test_transposed_files_with_their_samples_in_other_orders_need_a_key(capsys):
+    X = np.random.default_rng(0).normal(size=(3, 12)).round(2)
+    frame = pd.DataFrame(X, ["a", "b", "c"]).add_prefix("s")
+    frame.to_csv("genes.csv", index_label="gene")
+    frame.iloc[:, ::-1].to_csv("proteins.csv", index_label="protein")
+    command = "cluster genes.csv proteins.csv -k 2 --transpose"
+    assert main(command.split()) == 1 and "--key sample" in capsys.readouterr().err
+    assert main(f"{command} --key sample".split()) == 0
+
+
 def test_transposing_a_matrix_and_a_file_with_a_title():
     np.save("t.npy", X := np.arange(6.0).reshape(2, 3))
     assert np.array_equal(open_source("t.npy", transpose=True).head.cells, X.T)

@@ -240,6 +240,8 @@ def test_a_matrix_is_the_same_in_every_format(width, kind, tmp_path):
         ("review,mood\nfine,up\ngood,up\nbad,down\nit broke after a week,\n", "review mood", 4),
         ("film,year\nUp,2009\nJaws,1975\nAlien,1979\nTotal Recall,1990\n", "film year", 4),
         ("sex,n\nF,1\nM,2\nTotal,3\nF,4\nM,5\nTotal,7\nF,2\n", "sex n", 7),
+        (",text\n0,foo bar\n1,baz\n2,qux\n", "column_1 text", 3),
+        ("body mass in kg\n70.5\n81\n64\n", None, 3),
         ("a,,c\nx,1,2\ny,5,3\nz,4,4\n", "a column_2 c", 3),
         ("a;b\n1;x,,,\n2;y,,,\n7;z,,,\n" + ";;;;,,,\n" * 114, "a b", 3),
         ("a,b,c,d\n1,x,7,2\n;;;;,,,\n2,y,1,1\n7,z,3,0\n" + ";;;;,,,\n" * 114, "a b c d", 3),
@@ -291,6 +293,8 @@ SERIES = "\n".join([",men,women", *DETAILS, *MONTHS])
         (text(below=[["", "", "", *SUMS, ""]]), "row 42 .*--footer 1", {"footer": 1}, N),
         (text(below=[["Yhteensä", "-", "-", *SUMS, "-"]]), "--footer 0", {"footer": 0}, N + 1),
         (text(below=[["Total", "", "", 7, 9, ""]]), "row 42 .Total", {"footer": 1}, N),
+        ("name,age\n,refused\nBo,3\nCy,5\nDi,4\n", "row 2 ", {"header": True}, 4),
+        ("k,x\nN,1\nN,2\nN total,3\nS,5\nS,6\nS total,11\n", "rows 4,7", {"footer": 0}, 6),
         (SERIES, "rows 2-10 .*Unit.*--skip-rows 2-10", {"skip_rows": [range(2, 11)]}, 12),
         ("x,y\nkg,cm\n1,7\n5,2\n3,3\n", "--skip-rows 2", {"skip_rows": [range(2, 3)]}, 3),
         ("id,x,y\nno.,kg,cm\na,1,7\nb,5,2\nc,3,3\n", "--header for data", {"header": True}, 4),
@@ -379,6 +383,10 @@ def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
         FORMATS[name](tmp_path / name)
         with pytest.raises(ValueError, match="the limit for its format"):
             read_table(tmp_path / name)
+
+
+def test_a_row_longer_than_a_block_is_read(tmp_path):
+    assert len(read_table(save(tmp_path, "a,b\n1," + "x" * 9_000_000 + "\n2,y\n"))) == 2
 
 
 def test_json_keys_may_come_late_and_change_type(tmp_path):

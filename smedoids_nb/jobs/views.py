@@ -23,6 +23,22 @@ from ..tables.cells import Table, listing
 from ..tables.reading import read_views
 
 # %% ../../nbs/jobs/10_views.ipynb #328196ba
+def _with_one_key(tables: list[Table]) -> list[Table]:
+    """Transposed tables, whose columns of sample names share a name so that they are compared.
+
+    Each took its name from the corner of its file, which names the features, as `gene` does.
+    """
+    named = [table for table in tables if table.header and "sample" not in table.names[1:]]
+    if len({table.names[0] for table in named}) < 2:
+        return tables
+    return [
+        replace(table, cells=table.cells.rename_columns({table.names[0]: "sample"}), header=None)
+        if any(table is other for other in named)
+        else table
+        for table in tables
+    ]
+
+
 def read_tables(files: Sequence[str], key: str | None, reading: Mapping[str, Any]) -> list[Table]:
     """The tables in the files, under distinct names."""
 
@@ -33,7 +49,7 @@ def read_tables(files: Sequence[str], key: str | None, reading: Mapping[str, Any
                 if table.name in [other.name for other in tables]:
                     table = replace(table, name=f"{table.name} ({len(tables) + 1})")
                 tables.append(table)
-        return tables
+        return _with_one_key(tables) if reading.get("transpose") else tables
 
     tables = read(by_position := len(files) > 1 and not key)
     if by_position and len(set(map(len, tables))) > 1 and "-" not in files:

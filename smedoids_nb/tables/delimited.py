@@ -19,7 +19,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ..support.errors import InputError
-from .cells import listing
+from .cells import Array, listing
+from .formats import reading_as
 from .header import SAMPLE_ROWS
 from .layout import Grid
 
@@ -65,16 +66,18 @@ def _sample(data: bytes) -> list[str]:
 
 def find_separator(lines: list[str]) -> str:
     """The separator of a sample of lines."""
-    from clevercsv import Detector
-
     offered = [","]
     offered += [m for m in ";\t|" if m in lines[0] or 2 * sum(m in x for x in lines) > len(lines)]
     number = r"(^|\s)[-+]?\.?\d[\d.]*([eE][-+]?\d+)?(\s|$)"
     widths = [len(x.split()) for x in lines if re.search(number, x) and not re.search("[,;|]", x)]
+    widths = [width for width in widths if width > 1]
     if 2 * max(Counter(widths).values(), default=0) >= len(lines) and len(lines[0].split()) > 1:
         offered.append(" ")
     if len(offered) == 1:
         return ","
+
+    from clevercsv import Detector
+
     n_lines = max(3, _DETECTOR_CHARACTERS // max(map(len, lines)))
     found = Detector().detect(re.sub("[\"'\\\\]", "x", "\n".join(lines[:n_lines])), offered)
     if found and found.delimiter in offered:
@@ -146,7 +149,8 @@ _MOST_RAGGED = 1000  # more than any title and footnotes
 
 def _parse(data: Any, dialect: Dialect, width: int, on_ragged: Any = None) -> pa.Table:
     names = [str(i) for i in range(width)]
-    block_size = max(2**22, 2**13 * min(width, 2**15))  # a block must hold a whole row
+    # A block must hold a whole row, and small ones share out better among threads.
+    block_size = 2**28 if on_ragged else max(2**22, 2**13 * min(width, 2**15))
     return arrow_csv.read_csv(
         pa.BufferReader(data),
         arrow_csv.ReadOptions(column_names=names, block_size=block_size, use_threads=not on_ragged),
@@ -216,42 +220,53 @@ def _ragged_error(grid: Grid, place: int, row: Any) -> InputError:
     )
 
 
-def _with_ragged(grid: Grid, ragged: list[Any], dialect: Dialect) -> Grid:
-    """A grid that has the ragged rows in their places."""
-    even, width = grid.cells, grid.cells.num_columns
-    places = np.array([row.number - 1 for row in ragged])
-    grid = replace(grid, cells=even, ragged={})
-    fitted: list[list[str | None]] = []
-    for i, (place, row) in enumerate(zip(places.tolist(), ragged)):
-        cells: list[str | None] = []
-        if not _BARE_SEPARATORS(row.text):
-            if len(grid.ragged) < _MOST_RAGGED:
-                parsed = _parse(row.text.encode() + b"\n", dialect, row.actual_columns)
-                cells = [column[0].as_py() for column in parsed]
-            cells = cells or [row.text]
-            starts = len(cells) == width - 1 > 0 and place == i and place + 1 not in places
-            if starts and even.column(width - 1).null_count == len(even):
-                cells.append(None)
-            elif starts and width > 2 and (dialect.separator != "," or row.text[0] == '"'):
-                cells.insert(0, None)
-            else:
-                grid.ragged[place] = partial(_ragged_error, grid, place, row)
-        fitted.append((cells + [None] * width)[:width])
-    extra = pa.table(list(map(list, zip(*fitted))), schema=even.schema)
-    order = np.insert(np.arange(len(even)), places - np.arange(len(places)), -1)
-    order[places] = len(even) + np.arange(len(places))
-    grid.cells = _in_order(pa.concat_tables([even, extra]), order)
-    grid.is_data = np.ones(len(order), bool)
-    return grid
+def _as_header(cells: list[Any], row: Any, even: pa.Table, separator: str) -> list[Any] | None:
+    """A row right above the table with the cell that it lacks, if it is that kind of header."""
+    if len(cells) != even.num_columns - 1:
+        return None
+    if even.column(len(cells)).null_count == len(even):
+        return [*cells, None]
+    return [None, *cells] if len(cells) > 1 and (separator != "," or row.text[0] == '"') else None
 
 
-def _in_order(cells: pa.Table, order: Any) -> pa.Table:
+def _inserted(even: pa.Table, extra: pa.Table, places: Array) -> pa.Table:
+    """The rows of both tables, with the extra ones at the given places."""
+    before = places - np.arange(len(places))
+    order = np.insert(np.arange(len(even)), before, len(even) + np.arange(len(places)))
+    both = pa.concat_tables([even, extra])
+    if len(places) > _MOST_RAGGED:
+        return both.take(order)
     runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
-    if len(runs) > _MOST_RAGGED:
-        return cells.take(order)
-    return pa.concat_tables(cells[run[0] : run[-1] + 1] for run in runs)
+    return pa.concat_tables(both[run[0] : run[-1] + 1] for run in runs)  # without a copy
 
 # %% ../../nbs/tables/05_delimited.ipynb #96eadec9
+def _with_ragged(even: Grid, ragged: list[Any], dialect: Dialect) -> Grid:
+    """The grid with the ragged rows in their places."""
+    width, places = even.cells.num_columns, np.array([row.number - 1 for row in ragged])
+    fitted, misfits = [], dict[int, Any]()
+    for i, row in enumerate(ragged):
+        cells = [] if _BARE_SEPARATORS(row.text) else [row.text]
+        if cells and len(misfits) < _MOST_RAGGED:
+            parsed = _parse(row.text.encode() + b"\n", dialect, row.actual_columns)
+            cells = [column[0].as_py() for column in parsed]
+        above_table = places[i] == i and i + 1 not in places[i : i + 2]
+        if (
+            header := cells
+            and above_table
+            and _as_header(cells, row, even.cells, dialect.separator)
+        ):
+            cells = header
+        elif cells:
+            misfits[row.number - 1] = row
+        fitted.append([*cells, *[None] * width][:width])
+    extra = pa.table(list(map(list, zip(*fitted))), schema=even.cells.schema)
+    grid = replace(even, cells=_inserted(even.cells, extra, places))
+    grid.ragged = {
+        place: partial(_ragged_error, grid, place, row) for place, row in misfits.items()
+    }
+    return grid
+
+# %% ../../nbs/tables/05_delimited.ipynb #7413f16f
 def read_grid(data: bytes, name: str, separator: str | None = None, skip: int = 0) -> Grid:
     """The cells of UTF-8 text, after `skip` lines."""
     data = data[_after_lines(data, skip) :]
@@ -277,5 +292,7 @@ def read_grid(data: bytes, name: str, separator: str | None = None, skip: int = 
     try:
         return Grid(name, _parse(text, dialect, width), skip + 1)
     except pa.ArrowInvalid:
-        even, ragged = _parse_ragged(text, dialect, width)
-        return _with_ragged(Grid(name, even, skip + 1), ragged, dialect)
+        with reading_as("CSV", name):
+            even, ragged = _parse_ragged(text, dialect, width)
+    grid = Grid(name, even, skip + 1)
+    return _with_ragged(grid, ragged, dialect) if ragged else grid

@@ -110,6 +110,8 @@ class Profile:
             return "unsure" if words > values else "data"
         if words:
             return "names" if words >= values or _rising(row) else "unsure"
+        if self.forms and not values and not row[0] and all(row[1:]):  # over an unnamed index
+            return "names"
         if self.forms:
             return _numbers_as_names(row, values, self.body)
         categories = any(2 * len(count) < count.total() for count in self.counts)
@@ -138,7 +140,8 @@ def find_header(rows: dict[int, Row], ragged: set[int], profile: Profile) -> tup
         return max(reversed(named), key=lambda place: len(filled(rows[place]))), "names"
 
     def is_title(place: int) -> bool:
-        lone = not any(rows[place][1:]) and (place in ragged or verdict == "names")
+        lone = not any(rows[place][1:])
+        lone &= verdict == "names" or (place in ragged and bool(profile.forms))
         set_apart = any(p + 1 not in rows for p in narrow if p >= place)
         return lone or set_apart or rows[place][0].startswith("#")
 

@@ -93,7 +93,8 @@ def _is_units(row: Row, profile: Profile) -> bool:
         return False
     if all(re.fullmatch(_BRACKETED, cell) for cell in values + words):
         return True
-    return not values and any(i not in profile.forms for i in profile.full_columns)
+    unlabelled = any(i not in profile.forms for i in profile.full_columns)
+    return unlabelled and not values and any(re.fullmatch(_UNIT_SYMBOL, word) for word in words)
 
 
 def _doubtful_rows(rows: list[Row], profile: Profile) -> int:
@@ -114,7 +115,8 @@ def _doubtful_rows(rows: list[Row], profile: Profile) -> int:
     words = {word for row in block for word in profile.split(row)[1]}
     words -= {cell for row in profile.body for cell in row}
     symbols = bool(words) and all(re.fullmatch(_UNIT_SYMBOL, word) for word in words)
-    return len(block) if symbols or min(len(block), len(words)) > 1 else 0
+    unlabelled = bool(block) and any(not block[0][i] for i in profile.full_columns)
+    return len(block) if symbols or (words and unlabelled) or min(len(block), len(words)) > 1 else 0
 
 
 def _check_top(grid: Grid, rows: dict[int, Row], profile: Profile) -> None:
@@ -151,7 +153,7 @@ _ROWS_PAST_CHANCE = 10  # a row is seldom the sum of this many others by chance
 
 
 def _label(row: Row) -> str:
-    """The row's first cell that is not a number, if it is short."""
+    """The row's first cell with letters, if it is short."""
     label = next((cell for cell in row if re.search(r"[^\W\d]", cell)), "")
     return label if len(label.split()) <= _LONGEST_LABEL else ""
 
@@ -188,11 +190,14 @@ def _is_total(grid: Grid, place: int, above: Array, profile: Profile) -> bool | 
     if filled(row)[0] != _label(row):
         return False
     lacks_cells = any(not row[i] for i in profile.full_columns)
-    if subtotals and (lacks_cells or "subtotal" in _label(row).lower()):
-        grid.ask([*subtotals, place], "subtotals", "--footer 0")
+    if subtotals:
+        group = _figures(row, grid.cells[subtotals[-1] + 1 : place], profile)
+        if lacks_cells or _hits(group, np.sum) or "subtotal" in _label(row).lower():
+            grid.ask([*subtotals, place], "subtotals", "--footer 0")
+        return False
     one_word = re.fullmatch(r"(?i)(grand )?\w+\W*", _label(row))
-    highest = one_word and any(stated > values.max() for stated, values in figures)
-    return None if not subtotals and profile.forms and (lacks_cells or highest) else False
+    highest = one_word and (not figures or any(x > values.max() for x, values in figures))
+    return None if profile.forms and (lacks_cells or highest) else False
 
 
 def _is_summary(grid: Grid, place: int, above: Array, profile: Profile) -> bool | None:
@@ -206,9 +211,9 @@ def _is_summary(grid: Grid, place: int, above: Array, profile: Profile) -> bool 
             figures = _figures(row, cells, profile)
             hits = _hits(figures, statistic)
             return False if not hits or 2 * hits < len(figures) else hits > 1 or None
-    # Without a label, only a number far above the first rows is worth a pass over the file.
-    first = _figures(row, cells[:SAMPLE_ROWS], profile)
-    if len(cells) > SAMPLE_ROWS and not any(abs(x) > 2 * abs(top).max() for x, top in first):
+    # Without a label, only numbers far above those of the first rows are worth a pass.
+    large = [abs(x) > 2 * abs(top).max() for x, top in _figures(row, cells[:SAMPLE_ROWS], profile)]
+    if len(cells) > SAMPLE_ROWS and 2 * sum(large) < len(large):
         return False
     figures = [f for f in _figures(row, cells, profile) if np.count_nonzero(f[1]) > 2]
     sums = _hits(figures, np.sum, 1e-4)

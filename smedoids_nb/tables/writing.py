@@ -13,6 +13,7 @@ import itertools
 import math
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from decimal import Decimal
@@ -209,6 +210,7 @@ def _workbook(path: Path) -> Iterator[Any]:
         with Workbook(packed, {**settings, "tmpdir": str(path.parent)}) as book:
             yield book
     except FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # closes the archive before its buffer
         raise error.args[0] from None
     path.write_bytes(packed.getbuffer())
 
