@@ -57,7 +57,7 @@ def small_pieces(monkeypatch):
 
 def test_the_picks_are_those_of_the_library_with_the_cells_unchanged(run, frame):
     result = run("t.csv -n 9 --seed 3")
-    model = Smedoids(9, random_state=3).fit(TableEncoder().fit_transform(frame))
+    model = Smedoids(9, random_state=3).fit(TableEncoder(ignore="id").fit_transform(frame))
     with open("t.csv", encoding="utf-8") as file:
         header, *lines = csv.reader(file)
     assert list(csv.reader(io.StringIO(result.out))) == [
