@@ -67,7 +67,8 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     sparsity : int, default=5
         The most representatives that may be mixed to rebuild one row.
     l1_radius : float, optional
-        If given, codes are the exact LASSO within this radius, and `sparsity` is ignored.
+        If given, codes are the exact LASSO within this radius, the picks are chosen for such
+        codes, and `sparsity` is ignored. The fit takes longer.
     positive : bool, default=True
         Whether codes must be non-negative.
     kernel : {"rbf", "cosine", "linear", "precomputed"} or callable, default="rbf"
@@ -77,7 +78,8 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         The swap search, or the paper's Algorithm 1, which is slower and stops at a higher error.
     locality : float, default=0.25
         From 0, which only asks that rows can be rebuilt and favours the boundary, to 1, which is
-        k-medoids and favours the centres. The paper's solver ignores it.
+        k-medoids and favours the centres. With `l1_radius`, which has a like effect, values up to
+        0.5 only shape the start and protect far groups. The paper's solver ignores it.
     effort : float, default=1.0
         Multiplies the work of the swap search. More gives a lower error.
     init : array of positions, or of rows, optional
