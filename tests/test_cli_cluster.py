@@ -1,6 +1,7 @@
 """`smedoids cluster`, as a user runs it."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -123,3 +124,61 @@ def test_mistakes_end_in_one_sentence(frames, capfd, tmp_path, arguments, messag
         and message in err.splitlines()[-1]
     )
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_missing_keys_are_counted_and_rows_are_listed_by_key(frames, run):
+    frames["c"].iloc[[40, 41], 1:] = frames["c"].iloc[[41, 40], 1:].to_numpy()
+    frames["a"][3:].to_csv("a.csv", index=False)
+    frames["b"][:85].to_csv("b.csv", index=False)
+    frames["c"][::-1].to_csv("c.csv", index=False)
+    table, report = run("a.csv b.csv c.csv -k 3 --key id")
+    assert len(table) == 90 and "c.csv: Lacks" not in report
+    assert "a.csv: Lacks 3 of the 90 keys: item 000, item 001, item 002." in report
+    assert "b.csv: Lacks 5 of the 90 keys" in report
+    listed = report.split("most first: id ")[1].strip(".\n").split(", ")
+    assert sorted(listed) == ["item 040", "item 041"]
+
+
+@pytest.mark.parametrize("corner", ["name", "protein", ""])
+@pytest.mark.parametrize("n_features", [5, 12])
+def test_samples_in_columns(frames, run, corner, n_features):
+    frames["c"].set_index("id").T.to_csv("c.csv", index_label=corner and "name")
+    frames["b"].set_index("id").T[:n_features].to_csv("b.csv", index_label=corner)
+    advice = run("b.csv c.csv -k 3", 1)[1].splitlines()[-1]
+    assert "--transpose" in advice and "--key" not in advice
+    table, _ = run("b.csv c.csv -k 3 --transpose")
+    assert ari(GROUPS, table.smedoids_cluster) == 1
+    assert table.iloc[:, -1].tolist() == frames["a"].id.tolist()
+
+
+@pytest.mark.parametrize("corner", ["name", "protein", ""])
+def test_samples_in_columns_in_another_order(frames, run, corner):
+    frames["c"].set_index("id").T.to_csv("c.csv", index_label=corner and "name")
+    frames["b"][::-1].set_index("id").T.to_csv("b.csv", index_label=corner)
+    advice = run("c.csv b.csv -k 3 --transpose", 1)[1]
+    key = re.search(r"--key (\S+),", advice)[1]
+    assert ari(GROUPS, run(f"c.csv b.csv -k 3 --transpose --key {key}")[0].smedoids_cluster) == 1
+
+
+def test_matrices_with_samples_in_columns(frames, run):
+    for name in "ab":
+        np.save(f"{name}.npy", frames[name].drop(columns="id").to_numpy().T)
+    assert "--transpose" in run("a.npy b.npy -k 3", 1)[1]
+    assert ari(GROUPS, run("a.npy b.npy -k 3 --transpose")[0].smedoids_cluster) == 1
+
+
+@pytest.mark.parametrize("file", ["data.npz", "data.mat"])
+@pytest.mark.parametrize("coding", ["one-hot", "column", "flat"])
+def test_labels_are_never_a_view(frames, run, file, coding):
+    unrelated = np.arange(90) // 30
+    Y = {"one-hot": np.eye(3)[unrelated], "column": unrelated[:, None], "flat": unrelated}[coding]
+    arrays = {"X": frames["b"].drop(columns="id").to_numpy(), "Y": Y}
+    np.savez(file, **arrays) if file.endswith("npz") else matlab.savemat(file, arrays)
+    table, _ = run(f"{file} -k 3")
+    assert ari(GROUPS, table.smedoids_cluster) == 1 and "smedoids_disagrees" not in table
+
+
+def test_formulas_are_guarded_unless_exact(frames, run):
+    frames["a"].replace("item 000", "=1+1").to_csv("a.csv", index=False)
+    assert run("a.csv -k 3")[0].id[0] == "'=1+1"
+    assert run("a.csv -k 3 --exact")[0].id[0] == "=1+1"

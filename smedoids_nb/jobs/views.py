@@ -8,7 +8,6 @@ __all__ = ['WIDE', 'read_tables', 'ColumnGroup', 'choose_groups', 'Encoded', 'en
 
 # %% ../../nbs/jobs/10_views.ipynb #e6a25d94
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from .encoding import fit_encoder, tell
-from .matching import check_lengths, match_by_key, match_by_position
+from .matching import check_lengths, columns_in, match_by_key, match_by_position
 from ..support.errors import InputError
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, listing
@@ -70,16 +69,15 @@ class ColumnGroup:
 
 def _found_in(tables: list[Table], items: Sequence[str]) -> list[list[str]]:
     """The columns that `items` name in each table."""
-    found: list[list[str]] = [[] for _ in tables]
-    for item in items:
-        for part in [item] if any(item in table.names for table in tables) else item.split(","):
-            before = sum(map(len, found))
-            for names, table in zip(found, tables):
-                with suppress(InputError):
-                    names += table.find([part])
-            if part.strip() and sum(map(len, found)) == before:
-                tables[0].find([part])  # raises the error that suggests a name
-    return found
+    parts = [
+        part
+        for item in items
+        for part in ([item] if any(item in table.names for table in tables) else item.split(","))
+    ]
+    for part in parts:
+        if part.strip() and not any(columns_in(table, part) for table in tables):
+            tables[0].find([part])  # raises the error that suggests a name
+    return [[name for part in parts for name in columns_in(table, part)] for table in tables]
 
 
 def choose_groups(
@@ -178,7 +176,7 @@ class FileViews:
     """Which of the files' rows are in the matrices: those that are not empty in every view."""
     naming: dict[str, Any]
     """The columns that name the files' rows."""
-    key: str | None
+    keyed: bool
 
     @property
     def names(self) -> list[str]:
@@ -186,8 +184,9 @@ class FileViews:
 
     def listed(self, rows: Array) -> str:
         """Some of the files' rows for a message, by key or else by position."""
-        if self.key:
-            return f"{self.key} {listing([self.naming[self.key][row] for row in rows])}"
+        if self.keyed:
+            [(key, values)] = self.naming.items()
+            return f"{key} {listing([values[row] for row in rows])}"
         return f"smedoids_row {listing(list(map(str, rows)))}"
 
 # %% ../../nbs/jobs/10_views.ipynb #3cd38c8b
@@ -213,4 +212,4 @@ def make_views(
             name = kind if len(tables) == 1 and not specs else f"{group.name} ({kind})"
             matrices[name if len(each.parts) > 1 else group.name] = with_absent(X, at[held])
             origins.append(group.name)
-    return FileViews(matrices, origins, held, naming, key)
+    return FileViews(matrices, origins, held, naming, bool(key))
