@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -30,7 +30,7 @@ class ClusterRequest:
     """What to cluster, how, and where the results go."""
 
     files: Sequence[str]
-    clusters: int
+    clusters: int | Literal["auto"] = "auto"
     output: str | None = None
     groups: Sequence[str] = ()
     weights: Sequence[tuple[str, float]] = ()
@@ -61,7 +61,7 @@ def cluster_files(request: ClusterRequest) -> None:
 
     views = make_views(tables, request.groups, request.key, request.encoding)
     model = MKKLV(request.clusters, random_state=request.seed)
-    model.fit(views.matrices)
+    model.fit(views.matrices, view_weights=views.weights(request.weights))
 
     cells = Table("", pa.table(views.naming)) if views.naming else None
     with ExitStack() as drafts:

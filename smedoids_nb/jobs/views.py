@@ -182,6 +182,19 @@ class FileViews:
     def names(self) -> list[str]:
         return list(self.matrices)
 
+    def weights(self, given: Sequence[tuple[str, float]]) -> list[float] | None:
+        """Each view's weight, 1 unless it is `given` under its own name or its origin's."""
+        known = list(dict.fromkeys([*self.origins, *self.names]))
+        for name in [name for name, _ in given if name not in known]:
+            raise InputError(
+                f"No view is called {name!r}; give --weight one of {listing(known, 20)}."
+            )
+        named = dict(given)
+        weights = [named.get(n, named.get(o, 1.0)) for n, o in zip(self.names, self.origins)]
+        if not any(weights):
+            raise InputError("Every view has --weight 0; give one of them more.")
+        return weights if given else None
+
     def listed(self, rows: Array) -> str:
         """Some of the files' rows for a message, by key or else by position."""
         if self.keyed:
