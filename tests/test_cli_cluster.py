@@ -9,10 +9,14 @@ import pytest
 from PIL import Image
 from scipy import io as matlab
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
 from smedoids_nb import MKKLV
 from smedoids_nb.cli.main import main
+from smedoids_nb.plots import style
 
 GROUPS = np.arange(90) % 3
 
@@ -37,6 +41,21 @@ def run(capfd):
         return pd.read_csv(io.StringIO(out)) if out else None, err
 
     return run
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """The figures that the command saves."""
+    saved, save = [], style.save_figure
+    monkeypatch.setattr(style, "save_figure", lambda f, path: saved.append(f) or save(f, path))
+    return saved
+
+
+def pieces_of_map(figure):
+    """How many groups of 20 or more points a gap of 4% of the map's width sets apart."""
+    points = np.asarray(figure.axes[0].collections[0].get_offsets())
+    near = cdist(points, points) < 0.04 * np.ptp(points, axis=0).max()
+    return (np.bincount(connected_components(near)[1]) >= 20).sum()
 
 
 def test_one_file_a_view(frames, run):
@@ -101,7 +120,12 @@ def test_matrices_give_what_the_library_does(frames, run):
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        ("a.csv b.csv", "-k"),
+        ("a.csv -k 0", "not a count"),
+        ("a.csv b.csv --weight a.csv", "such as text=2"),
+        ("a.csv b.csv --weight a.csv=-1", "such as text=2"),
+        ("a.csv b.csv --weight a.csv=nan", "such as text=2"),
+        ("a.csv b.csv --weight c.csv=2", "one of a.csv, b.csv"),
+        ("a.csv --weight a.csv=0", "Every view has --weight 0"),
         ("a.csv -k 91", "only 90 distinct rows"),
         ("a.csv missing.csv -k 3", "missing.csv"),
         ("a.csv b.csv -k 3 -o b.csv", "input"),
@@ -182,3 +206,82 @@ def test_formulas_are_guarded_unless_exact(frames, run):
     frames["a"].replace("item 000", "=1+1").to_csv("a.csv", index=False)
     assert run("a.csv -k 3")[0].id[0] == "'=1+1"
     assert run("a.csv -k 3 --exact")[0].id[0] == "=1+1"
+
+
+@pytest.mark.parametrize("levels", [["yes", "no"], list("NSEW"), [1, 2, 3, 4, 5], [0, 1]])
+@pytest.mark.parametrize("count", ["-k 3", ""])
+def test_a_random_column_does_not_hide_blobs(frames, run, levels, count):
+    X, blob = make_blobs(1500, centers=[[0, 0], [10, 0], [5, 8.7]], random_state=1)
+    extra = np.random.default_rng(1).choice(levels, 1500)
+    pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "extra": extra}).to_csv("t.csv", index=False)
+    table, report = run(f"t.csv {count}")
+    if count or isinstance(levels[0], str):  # as a number, its values are gaps too
+        assert ari(blob, table.smedoids_cluster) == 1
+    assert (pd.crosstab(table.smedoids_cluster, blob) > 0).sum(axis=1).max() == 1
+    assert ("set aside" in report) == isinstance(levels[0], str)
+
+
+@pytest.mark.parametrize(
+    "sizes, centres", [([2000, 200, 20], [[0, 0], [100, 0], [0, 100]]), ([900, 100], [[0], [100]])]
+)
+def test_uneven_blobs(frames, run, sizes, centres):
+    X, blob = make_blobs(sizes, centers=centres, random_state=0)
+    pd.DataFrame(X).add_prefix("x").to_csv("t.csv", index=False)
+    for count in (f"-k {len(sizes)}", ""):
+        assert ari(blob, run(f"t.csv {count}")[0].smedoids_cluster) == 1
+
+
+def test_noise_is_called_noise(frames, run, figures):
+    np.save("noise.npy", np.random.default_rng(0).random((3000, 4)))
+    table, report = run("noise.npy -k 6 --plot p.png")
+    assert table.smedoids_cluster.nunique() == 6 and pieces_of_map(figures[0]) == 1
+    assert "No clusters" in report and "Strength 0.0" in report and "agreement" not in report
+    table, report = run("noise.npy --plot p.png")
+    assert (table.smedoids_cluster == 0).all() and "No clusters" in report
+    assert figures[1].axes[0].get_title() == "No clusters"
+
+
+def test_the_map_shows_real_clusters_apart(frames, run, figures):
+    np.save("blobs.npy", 12 * np.eye(8)[np.arange(400) % 8] + np.random.default_rng(0).normal(size=(400, 8)))
+    table, report = run("blobs.npy --plot p.png")
+    assert table.smedoids_cluster.nunique() == pieces_of_map(figures[0]) == 8
+    assert "No clusters" not in report and len(figures[0].axes) == 1
+
+
+def test_other_counts_are_named(frames, run):
+    X, _ = make_blobs(800, centers=[[0, 0], [0, 6], [60, 0], [60, 6]], random_state=0)
+    np.save("pairs.npy", X)
+    report = run("pairs.npy")[1]
+    assert "in 4 clusters" in report and "fit well: -k 2" in report
+    report = run("pairs.npy -k 30")[1]
+    assert "not 30 clusters" in report and "No clusters" not in report and "-k 4" in report
+
+
+def test_the_plot_and_the_report_share_views_and_weights(frames, run, figures):
+    frames["a"].assign(kind=np.array(list("xyz"))[GROUPS]).to_csv("a.csv", index=False)
+    report = run("a.csv b.csv c.csv --plot p.png")[1]
+    rows = re.findall(r"(?m)^(\S.*?) +[\d.]{4} +([\d.]{4}|set aside) +\d+$", report)
+    names, weights = zip(*((name, float(w.replace("set aside", "0"))) for name, w in rows))
+    assert names == ("a.csv (numbers)", "a.csv (categories)", "b.csv", "c.csv")
+    panel = figures[0].axes[1]
+    assert names == tuple(label.get_text() for label in panel.get_yticklabels())
+    assert np.allclose(weights, [bar.get_width() for bar in panel.patches[4:]], atol=0.01)
+    assert sum(weights) == pytest.approx(1)
+
+
+def test_weights_choose_between_views(frames, run):
+    other = np.arange(90) // 30
+    frames["c"].iloc[:, 1:4] = 8 * np.eye(3)[other] + frames["b"].iloc[:, 5:8].to_numpy()
+    frames["c"].to_csv("c.csv", index=False)
+    for weight, truth in {"a.csv=10": GROUPS, "c.csv=10": other, "a.csv=0": other}.items():
+        assert ari(truth, run(f"a.csv c.csv -k 3 --weight {weight}")[0].smedoids_cluster) == 1
+
+
+def test_files_that_share_no_row_are_refused(frames, run):
+    frames["a"][:45].to_csv("a.csv", index=False)
+    frames["b"][45:].to_csv("b.csv", index=False)
+    assert "is in another file" in run("a.csv b.csv --key id", 1)[1]
+    frames["a"].iloc[45:, 1:] = frames["b"].iloc[:45, 1:] = np.nan
+    for name in "ab":
+        frames[name].to_csv(f"{name}.csv", index=False)
+    assert "share no row" in run("a.csv b.csv -k 3", 1)[1]

@@ -61,15 +61,18 @@ def _verdict(model: MKKLV) -> list[str]:
     elif k == 1:
         lines = [f"{n:,} rows in 1 cluster."]
     else:
-        sizes = listing([f"{size:,}" for size in np.bincount(model.labels_)], SIZES_SHOWN)
+        sizes = listing(list(map(str, np.bincount(model.labels_))), SIZES_SHOWN)
         lines = [
             f"{n:,} rows in {k:,} clusters, of {sizes}.",
             f"Strength {model.strength_:.2f}, where 0 is what noise gives and 1 means empty gaps.",
         ]
-        if not has_clusters(model):
+        if others and not has_clusters(model):
             lines.append(
-                f"{f'There are not {k:,} clusters' if others else 'No clusters were found'}: "
-                "these parts are not separated by gaps, and other cuts would do as well."
+                f"There are not {k:,} clusters: most of these parts have no gap around them."
+            )
+        elif not has_clusters(model):
+            lines.append(
+                "No clusters: these parts have no gaps between them, so the cuts are arbitrary."
             )
     return lines + [f"Other counts that fit well: {others}."] * bool(others)
 
@@ -104,7 +107,7 @@ def result_notes(model: MKKLV, views: FileViews) -> list[str]:
         lines.append(f"Empty in every view, so in no cluster: {empty}.")
     if len(views.names) > 1:
         lines += _view_table(model, views.names)
-    if n_doubted := model.contradicted_.any(axis=1).sum():
+    if has_clusters(model) and (n_doubted := model.contradicted_.any(axis=1).sum()):
         order = np.argsort(_doubts(model).min(axis=1), kind="stable")[:n_doubted]
         doubted = views.listed(np.flatnonzero(views.held)[order])
         lines.append(f"Rows whose views disagree, most first: {doubted}.")

@@ -64,6 +64,14 @@ def _layout(model: "MKKLV") -> tuple[Array, Array, str]:
 MOST_NUMBERED = 40  # more numbers would cover the rows
 
 
+def _title(model: "MKKLV") -> str:
+    k = model.n_clusters_
+    if k == 1:
+        return "No clusters" if model.n_clusters == "auto" else "1 cluster"
+    found = f"{k:,} clusters" if has_clusters(model) else f"{k:,} parts, which are not clusters"
+    return found if np.isnan(model.strength_) else f"{found}; strength {model.strength_:.2f}"
+
+
 def _draw_map(axes: Any, model: "MKKLV") -> None:
     rows, points, method = _layout(model)
     labels, doubted = model.labels_[rows], model.contradicted_[rows].any(axis=1)
@@ -76,12 +84,8 @@ def _draw_map(axes: Any, model: "MKKLV") -> None:
         own = points[labels == cluster]
         middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
         axes.annotate(str(cluster), middle, (6, 6), textcoords="offset points", bbox=box)
-    k = model.n_clusters_
-    title = f"{k:,} clusters" if has_clusters(model) else f"{k:,} parts, with no gaps between them"
-    title += f"; strength {model.strength_:.2f}" * bool(np.isfinite(model.strength_))
-    title = title if k > 1 else "No clusters" if model.n_clusters == "auto" else "1 cluster"
     marks = " (× where a view disagrees)" * bool(doubted.any())
-    axes.set(title=title, xlabel=f"{method}, first axis{marks}", ylabel="second axis")
+    axes.set(title=_title(model), xlabel=f"{method}, first axis{marks}", ylabel="second axis")
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", "datalim")
 
