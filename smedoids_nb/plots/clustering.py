@@ -33,15 +33,15 @@ def has_clusters(model: "MKKLV") -> bool:
 
 # %% ../../nbs/plots/04_clustering.ipynb #fbbdcb95
 ROWS_DRAWN, LEAST_PER_CLUSTER = 1000, 5  # t-SNE takes about a second for these
-MOST_HIDDEN = 0.05  # of the rows: more of them beside another cluster's, and the map misleads
+MOST_HIDDEN = 0.05  # the share of any cluster that a projection may push in among other rows
 
 
-def _mixing(points: Array, labels: Array) -> float:
-    """The share of the points whose nearest is in another cluster."""
+def _mixing(points: Array, labels: Array) -> Array:
+    """The share of each cluster's points whose nearest is in another."""
     from sklearn.neighbors import NearestNeighbors
 
     nearest = NearestNeighbors(n_neighbors=1).fit(points).kneighbors()[1][:, 0]
-    return float(np.mean(labels[nearest] != labels))
+    return np.bincount(labels, labels[nearest] != labels) / np.maximum(np.bincount(labels), 1)
 
 
 def _layout(model: "MKKLV") -> tuple[Array, Array, str]:
@@ -50,10 +50,8 @@ def _layout(model: "MKKLV") -> tuple[Array, Array, str]:
     chances = np.maximum(ROWS_DRAWN / len(labels), LEAST_PER_CLUSTER / np.bincount(labels))[labels]
     rows = rng.permutation(np.flatnonzero(rng.random(len(labels)) < chances))
     points, labels = model.embedding_[rows], labels[rows]
-    if (
-        not has_clusters(model)
-        or _mixing(points[:, :2], labels) - _mixing(points, labels) <= MOST_HIDDEN
-    ):
+    hidden = _mixing(points[:, :2], labels) - _mixing(points, labels) if has_clusters(model) else 0
+    if np.max(hidden) <= MOST_HIDDEN:
         return rows, points[:, :2], "projection"
     from sklearn.manifold import TSNE
 
