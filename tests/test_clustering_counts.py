@@ -1,0 +1,155 @@
+"""MKKLV on ordinary tables: uneven clusters, stray columns, its own count, and noise."""
+
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import scale
+
+from smedoids_nb import MKKLV, InputError, TableEncoder, load, save
+
+each_count = pytest.mark.parametrize("count", ["given", "auto"])
+TRIANGLE = [[0, 0], [10, 0], [5, 9]]
+
+
+def blobs(n=600, centres=TRIANGLE, seed=0):
+    return make_blobs(n, centers=centres, random_state=seed)
+
+
+@each_count
+@pytest.mark.parametrize("form", ["view", "matrix", "scaled", "encoded"])
+@pytest.mark.parametrize("stray", [["yes", "no"], list("NESW"), [1, 2, 3, 4, 5]])
+def test_a_stray_column_changes_nothing(count, form, stray):
+    X, groups = blobs(centres=TRIANGLE if len(stray) == 4 else [[0, 0], [10, 0], [20, 0]])
+    column = pd.DataFrame({"stray": np.random.default_rng(1).choice(stray, len(X))})
+    numbers = pd.get_dummies(column).to_numpy(float)
+    if form == "encoded":
+        data = TableEncoder().fit_transform(column.assign(x=X[:, 0], y=X[:, 1]))
+    else:
+        matrix = np.c_[X, numbers]
+        data = {"view": [X, numbers], "matrix": matrix, "scaled": scale(matrix)}[form]
+    assert ari(groups, MKKLV(3 if count == "given" else count).fit_predict(data)) > 0.99
+
+
+def test_a_category_that_matters_is_used():
+    X, groups = blobs(centres=[[0, 0], [2, 0], [12, 0]])
+    assert ari(groups, MKKLV(3).fit_predict(np.c_[X, np.eye(3)[groups]])) == 1
+
+
+@each_count
+@pytest.mark.parametrize(
+    "sizes, centres",
+    [([2000, 200, 20], [[0, 0], [100, 0], [0, 100]]), ([900, 100], [[0], [100]])],
+)
+def test_uneven_blobs(count, sizes, centres):
+    X, groups = blobs(sizes, centres)
+    model = MKKLV(len(sizes) if count == "given" else count).fit(X)
+    assert ari(groups, model.labels_) == 1 and model.strength_ > 0.95
+
+
+def test_near_pieces_are_joined_before_far_ones():
+    X, groups = blobs(400, [[0, 0], [15, 0], [100, 0], [115, 0]])
+    model = MKKLV(2).fit(X)
+    assert ari(groups // 2, model.labels_) == 1 and model.other_counts_[0] == 4
+    assert ari(groups, model.labels_at(4)) == 1
+
+
+@pytest.mark.parametrize("kind", ["random", "standard_normal", "standard_exponential"])
+@pytest.mark.parametrize("width", [2, 4, 50])
+def test_noise_has_no_clusters(kind, width):
+    X = getattr(np.random.default_rng(width), kind)(size=(600, width))
+    found, forced = MKKLV("auto").fit(X), MKKLV(6).fit(X)
+    assert found.n_clusters_ == 1 and not found.labels_.any() and found.strength_ == 0
+    assert forced.strength_ < 0.1 and forced.score(X) < 0.1
+
+
+def test_the_map_of_noise_has_no_islands():
+    places = MKKLV(6).fit(np.random.default_rng(0).random((1000, 4))).embedding_
+    assert MKKLV("auto").fit(places[:, :2]).n_clusters_ == 1
+
+
+@each_count
+@pytest.mark.parametrize("precomputed", [False, True])
+def test_counts_are_nested_and_survive_saving(count, precomputed, tmp_path):
+    X, groups = blobs(300)
+    X, kernel = (rbf_kernel(X, gamma=0.1), "precomputed") if precomputed else (X, "auto")
+    save(MKKLV(3 if count == "given" else count, kernel=kernel).fit(X), tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert ari(groups, model.labels_) == 1 and model.score(X) > 0.9
+    assert np.array_equal(model.labels_at(3), model.labels_)
+    for k in range(1, 30):
+        coarse, fine = model.labels_at(k), model.labels_at(k + 1)
+        assert set(coarse) == set(range(k)) and len(set(zip(coarse, fine))) == k + 1
+    with pytest.raises(InputError, match="at most"):
+        model.labels_at(301)
+
+
+def test_score_falls_for_rows_unlike_the_fitted_ones():
+    model = MKKLV(3).fit(blobs()[0])
+    scattered = np.random.default_rng(0).uniform(-10, 20, (300, 2))
+    assert model.score(blobs(seed=1)[0]) > 0.9 > 0.5 > model.score(scattered)
+
+
+def test_view_weights_choose_between_views():
+    (a, by_a), (b, by_b) = blobs(300), blobs(300, seed=1)
+    for weights, groups in [([10, 1], by_a), ({"b": 10}, by_b), ({"a": 0}, by_b)]:
+        model = MKKLV(3).fit({"a": a, "b": b}, view_weights=weights)
+        assert ari(groups, model.labels_) == 1 and np.isclose(model.view_weights_.sum(), 1)
+    assert model.view_weights_.tolist() == [0, 1]
+    for bad in ([1], [0, 0], [1, -1], [1, np.nan], {"c": 1}, "ab"):
+        with pytest.raises(InputError, match="view_weights"):
+            MKKLV(3).fit({"a": a, "b": b}, view_weights=bad)
+
+
+def test_views_that_share_no_row_are_refused():
+    a, b = blobs(100)[0], blobs(100)[0]
+    a[:50] = b[50:] = np.nan
+    with pytest.raises(InputError, match="share no row"):
+        MKKLV(3).fit([a, b])
+
+
+def test_a_view_left_out_of_predict_is_absent():
+    (a, groups), rng = blobs(300), np.random.default_rng(0)
+    b, noise = pd.DataFrame(a + rng.normal(size=a.shape), columns=["x", "y"]), rng.random((300, 5))
+    model = MKKLV(3).fit({"a": a, "b": b, "noise": noise})
+    assert ari(groups, model.predict({"a": a})) == 1
+    with pytest.raises(InputError, match="set aside"):
+        model.predict({"noise": noise})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_auto_on_tiny_and_repeated_input(seed):
+    rng = np.random.default_rng(seed)
+    n = [1, 2, 3, 9, 30, 80][seed % 6]
+    views = [rng.integers(3, size=(n, width)) for width in [1, 3][: 1 + seed // 6]]
+    model = MKKLV("auto").fit(views)
+    assert set(model.labels_) == set(range(model.n_clusters_)) and 0 <= model.strength_ <= 1
+
+
+def test_many_clusters():
+    X, groups = make_blobs(3000, 16, centers=300, random_state=0)
+    assert ari(groups, MKKLV(300).fit_predict(X)) > 0.98
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a timer signal")
+def test_ctrl_c_stops_a_fit_of_many_clusters():
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("signals reach only the main thread")
+    X = np.random.default_rng(0).normal(size=(10_000, 16))
+    MKKLV(60).fit(X[:300].astype(float))  # compiles
+    before, start = signal.signal(signal.SIGPROF, signal.default_int_handler), time.process_time()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_PROF, 0.5)
+            MKKLV(1000).fit(X)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
+    assert time.process_time() - start < 3
