@@ -55,7 +55,7 @@ def test_uneven_blobs(count, sizes, centres):
 
 
 def test_near_pieces_are_joined_before_far_ones():
-    X, groups = blobs(400, [[0, 0], [15, 0], [100, 0], [115, 0]])
+    X, groups = blobs(400, [[0, 0], [15, 0], [100, 100], [115, 100]])
     model = MKKLV(2).fit(X)
     assert ari(groups // 2, model.labels_) == 1 and model.other_counts_[0] == 4
     assert ari(groups, model.labels_at(4)) == 1

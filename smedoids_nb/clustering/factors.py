@@ -87,7 +87,7 @@ def rayleigh_ritz(A: Matrix, V: Array, n_jobs: int | None) -> tuple[Array, Array
 
 SETTLED = 0.05
 """Passes end once the eigenvalues move by 5% of the last; a kernel needs them no finer."""
-THOROUGH, ROUGH = (12, 1000), (3, 30)
+THOROUGH, ROUGH = (12, 1000), (2, 20)
 """The most passes, and the highest degree, which bound the time when eigenvalues crowd at 0."""
 DIRECT_NODES, CACHED_NODES = 128, 10_000
 """Up to the first, a dense solver is quicker. Past the second, the block outgrows the cache."""

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .base_kernels import BaseKernels
-from .hierarchy import Tree, build_tree
+from .hierarchy import LEAST_LINK, Tree, build_tree
 from .relaxation import orthonormal
 from .rounding import merged_start, round_to_labels, small_groups, unit_rows
 from .solver import RelaxedSolution, solve
@@ -88,6 +88,11 @@ class LearntGraph:
         total = sum(parts[1:], parts[0]).tocsr()
         return total * (n / (total.sum() or 1))
 
+    def volumes(self, leaves: Array, links: Matrix) -> Array:
+        """Each row's share of its leaf's `links`, which is its weight in a normalised cut."""
+        counts = self.rows.counts
+        return counts * ((links.sum(axis=1) + LEAST_LINK) / np.bincount(leaves, counts))[leaves]
+
     @cached_property
     def pieces(self) -> Array:
         """Each row's connected piece of the last graph."""
@@ -118,7 +123,7 @@ def mending_tree(
     links, cluster = graph.links(leaves), labels[np.unique(leaves, return_index=True)[1]]
     discounted = links.tocoo(copy=True)
     discounted.data[cluster[discounted.row] != cluster[discounted.col]] /= BORDER_DISCOUNT
-    return build_tree(X, counts, leaves, discounted), links
+    return build_tree(X, graph.volumes(leaves, links), leaves, discounted), links
 
 # %% ../../nbs/clustering/16_partition.ipynb #1ce06396
 LEAVES_PER_ROOT, ROWS_PER_LEAF = 4, 8
@@ -132,7 +137,7 @@ def valley_tree(graph: LearntGraph, X: Array, rng: np.random.Generator) -> tuple
     wanted = max(wanted, LEAST_LEAVES // 4)
     leaves = graph.leaves(small_groups(smoothed, counts, wanted, rng, graph.n_jobs))
     links = graph.links(leaves)
-    tree = build_tree(smoothed, counts, leaves, links)
+    tree = build_tree(smoothed, graph.volumes(leaves, links), leaves, links)
     evidence, strengths = measure_merges(tree, X, links, tree.n_leaves, rng)
     undone = merges_to_undo(tree, evidence)
     order = np.argsort(undone, kind="stable")
