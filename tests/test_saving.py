@@ -68,6 +68,9 @@ def test_every_estimator_is_stored_without_naming_a_private_class(cls, tmp_path)
         pd.interval_range(0, 3),
         pd.to_timedelta([1, 2, 3], "s"),
         pd.CategoricalIndex(["b", "a", "b"], categories=["b", "a", "c"], ordered=True),
+        pd.CategoricalIndex(pd.cut([1, 2, 3], 2)),
+        pd.CategoricalIndex([1, "a", None]),
+        pd.CategoricalIndex(pd.period_range("2020-01", periods=3, freq="M")),
         pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)], names=["x", None]),
     ],
     ids=lambda index: str(index.dtype),
@@ -153,3 +156,19 @@ def test_load_pickle_names_a_cut_or_foreign_file(saved, tmp_path):
         (tmp_path / "bad").write_bytes(data)
         with pytest.raises(InputError, match="cut short or is not a pickle"):
             load_pickle(tmp_path / "bad")
+
+
+@pytest.mark.parametrize("compress", [0, 3, "gzip"])
+def test_load_pickle_names_a_cut_joblib_file(tmp_path, compress):
+    joblib.dump(Smedoids(3).fit(X), path := tmp_path / "model.joblib", compress)
+    whole = path.read_bytes()
+    for length in range(0, len(whole) - 97, 97):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="cut short"):
+            load_pickle(path)
+
+
+def test_a_model_of_rows_indexed_by_bins_can_be_unpickled():
+    model = Smedoids(3).fit(pd.DataFrame(X, pd.cut(X[:, 0], 4)))
+    opened = pickle.loads(pickle.dumps(model))
+    pd.testing.assert_frame_equal(opened.representatives_, model.representatives_)

@@ -7,7 +7,9 @@ __all__ = ['PARTS', 'ESTIMATORS', 'load_pickle']
 
 # %% ../../nbs/migrations/10_pickles.ipynb #07952a2d
 import pickle
+import struct
 import threading
+import zlib
 from importlib import import_module
 from typing import Any, Self
 from unittest.mock import patch
@@ -58,6 +60,7 @@ def _upgrade(model: Any, state: dict[str, Any]) -> dict[str, Any]:
 
 # %% ../../nbs/migrations/10_pickles.ipynb #4432c073
 _lock = threading.Lock()
+_UNREADABLE = pickle.UnpicklingError, EOFError, LookupError, ValueError, struct.error, zlib.error
 
 
 def _find_class(unpickler: Any, module: str, name: str) -> Any:
@@ -85,7 +88,9 @@ def load_pickle(path: PathLike) -> Any:
         token = upgrading.set(_upgrade)
         try:
             return joblib.load(file)
-        except (EOFError, pickle.UnpicklingError, KeyError, IndexError) as error:
+        except InputError:
+            raise
+        except _UNREADABLE as error:
             raise InputError(
                 f"{path} is cut short or is not a pickle; open a saved model with smedoids_nb.load."
             ) from error

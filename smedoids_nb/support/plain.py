@@ -195,6 +195,9 @@ def _column_parts(column: Any) -> Any:
         return column.to_numpy()
     if isinstance(column.dtype, pd.SparseDtype):
         return [column.to_numpy(), column.dtype.fill_value]
+    if isinstance(column.dtype, pd.CategoricalDtype):  # Arrow takes only some kinds of category.
+        values = column.array
+        return {"codes": values.codes, "categories": values.categories, "ordered": values.ordered}
     return pa.Table.from_pandas(pd.DataFrame({"values": column.array}))
 
 
@@ -204,6 +207,8 @@ def _column(parts: Any) -> Any:
         return pd.Series(parts, dtype=parts.dtype)
     if isinstance(parts, list):
         return pd.Series(pd.arrays.SparseArray(parts[0], fill_value=parts[1]))
+    if isinstance(parts, dict):
+        return pd.Series(pd.Categorical.from_codes(**parts))
     return parts.to_pandas()["values"]
 
 # %% ../../nbs/support/08_plain.ipynb #f3abb5e6
