@@ -293,6 +293,15 @@ def test_joined_clips_have_equal_shares_whatever_their_clocks(clip, name, codec,
     assert summary.shares == pytest.approx(1 / len(starts), abs=0.01)
 
 
+def test_joined_clips_whose_streams_are_numbered_differently(clip):
+    parts = []
+    for seed, number in enumerate(["256", "300"]):
+        path = clip(shot(seed, 120), "part.ts", container_options={"mpegts_start_pid": number})
+        parts.append(path.read_bytes())
+    path.write_bytes(b"".join(parts))
+    assert summarize_video(path).shares == pytest.approx([0.5, 0.5], abs=0.01)
+
+
 @pytest.mark.parametrize("name", ["still.mp4", "still.mkv", "still.ts"])
 def test_a_picture_that_is_held_is_not_a_jump_of_the_clock(clip, tmp_path, name):
     path = clip(shot(0, 30) + shot(1, 30), name, ticks=[*range(30), *range(600, 630)])

@@ -42,14 +42,10 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
     lenient: dict[str, Any] = (
         {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     )
+    options = {"protocol_whitelist": "none", "merge_pmt_versions": "1"}
     with open(path, "rb") as file:
         try:
-            container = av.open(
-                file,
-                "r",
-                container_options={"protocol_whitelist": "none"},
-                **lenient,
-            )
+            container = av.open(file, "r", container_options=options, **lenient)
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{path} cannot be read as a video; check that it is one, and was saved whole."
