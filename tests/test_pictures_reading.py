@@ -84,6 +84,15 @@ def test_deep_pictures_keep_their_brightness(tmp_path, dtype, white, ending):
         assert np.abs(np.asarray(image)[..., 0] - 255 * parts[index]).max() < 1
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+@pytest.mark.parametrize("ending", ["tif", "png"])
+def test_a_picture_stored_on_its_side_is_turned(tmp_path, mode, ending):
+    upright, exif = Image.fromarray(scene(0, (96, 64))).convert(mode), Image.Exif()
+    exif[0x0112] = 6
+    upright.rotate(90, expand=True).save(path := tmp_path / f"a.{ending}", exif=exif)
+    assert np.array_equal(read_picture(path), upright.convert("RGB"))
+
+
 def test_a_200_megapixel_photograph_is_read_but_not_a_larger_one(tmp_path):
     Image.new("L", (16320, 12240), 90).save(tmp_path / "phone.jpg")
     data = (tmp_path / "phone.jpg").read_bytes()

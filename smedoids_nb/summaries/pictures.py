@@ -11,6 +11,7 @@ import os
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
@@ -31,21 +32,21 @@ def _formats() -> list[str]:
     return [name for name in Image.ID if name not in undrawn]
 
 
-def _open(path: Path, formats: list[str]) -> Image.Image:
+def _open(file: BinaryIO, formats: list[str]) -> Image.Image:
     """Open a JPEG or HEIC file, or one in any of Pillow's `formats`."""
     with suppress(SyntaxError):  # how a Pillow plug-in says that a file is not in its format
-        jpeg = JpegImageFile(path)
+        jpeg = JpegImageFile(file)
         if jpeg.width * jpeg.height <= LARGEST_PHOTOGRAPH:
             return jpeg
-        jpeg.close()
     try:
-        return Image.open(path, formats=formats)
+        return Image.open(file, formats=formats)
     except UnidentifiedImageError:
         import pi_heif
 
-        if not pi_heif.is_supported(path):
+        file.seek(0)
+        if not pi_heif.is_supported(file):
             raise
-    heif = pi_heif.open_heif(path)
+    heif = pi_heif.open_heif(file)
     if heif.size[0] * heif.size[1] > LARGEST_PHOTOGRAPH:
         raise InputError(f"it has more than {LARGEST_PHOTOGRAPH:,} pixels")
     return heif.to_pillow()
@@ -76,7 +77,7 @@ def unsupported(paths: list[Path]) -> dict[Path, str]:
 
 def _looks_like_picture(path: Path) -> bool:
     try:
-        with _open(path, ["PNG", "WEBP", "GIF", "TIFF"]):
+        with path.open("rb") as file, _open(file, ["PNG", "WEBP", "GIF", "TIFF"]):
             return True
     except Exception:
         return False
@@ -133,7 +134,8 @@ def read_picture(path: Path, side: int | None = None) -> Image.Image:
     """Return a picture upright and in sRGB; with `side`, reduced but with no side below that."""
     if not path.is_file():
         raise MissingFileError(errno.ENOENT, "there is no such file", str(path))
-    with _open(path, _formats()) as picture:
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles it if it is turned.
+    with path.open("rb") as file, _open(file, _formats()) as picture:
         if side:
             picture.draft("RGB", (side, side))
         picture.load()
