@@ -113,3 +113,9 @@ def test_runs_at_the_same_time_take_turns(tmp_path):
         list(pool.map(write, [tmp_path / "out"] * 30, [OLD, NEW, THIRD] * 10))
     assert visible(tmp_path / "out") in (OLD, NEW, THIRD)
     assert [path.name for path in tmp_path.rglob(".*")] == [RECORD]
+
+
+def test_a_folder_with_the_longest_name(tmp_path):
+    for texts in (OLD, NEW):
+        write(out := tmp_path / ("x" * 255), texts)
+        assert visible(out) == texts

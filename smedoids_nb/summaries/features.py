@@ -76,11 +76,8 @@ def _fill_histograms(
 # %% ../../nbs/summaries/11_features.ipynb #8623628b
 SIDE = 40  # pixels: ten to a region, enough for the direction of an edge
 _SHAPES = (5, 5, 5), (4, 4, 8), (4, 4, 3)  # of the colours, the edges and the layout
-_WEIGHTS = (
-    0.7,
-    1.0,
-    1.5,
-)  # Colours differ most between pictures and layout least; these even it out.
+# Colours differ most between pictures and layout least; these weights even it out.
+_WEIGHTS = 0.7, 1.0, 1.5
 LEAST_LEVEL = 4.0  # A darker picture is not brightened further, since it is mostly noise.
 EXPOSURE_WEIGHT = 1 / 1000  # a level: black to white counts for less than a change of subject
 

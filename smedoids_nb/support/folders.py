@@ -148,7 +148,7 @@ def _remove_copy(folder: Path, record: str) -> None:
 def _tidy(folder: Path, inputs: Sequence[Path], record: str) -> None:
     """Move in a draft that is complete, and remove any other draft and any copy."""
     draft = _draft(folder, record)
-    if not _copy_of(folder, record).is_symlink():
+    if not os.path.islink(_copy_of(folder, record)):
         with suppress(OSError):
             _remove_copy(folder, record)
     if (draft / record).exists() and not draft.is_symlink():
