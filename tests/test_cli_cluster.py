@@ -237,6 +237,11 @@ def test_noise_is_called_noise(frames, run, figures):
     assert figures[1].axes[0].get_title() == "No clusters"
 
 
+def test_small_parts_are_not_called_noise(frames, run):
+    np.save("few.npy", np.random.default_rng(0).random((60, 2)))
+    assert "too small to show gaps" in run("few.npy -k 4")[1]
+
+
 def test_the_map_shows_real_clusters_apart(frames, run, figures):
     np.save(
         "blobs.npy",
@@ -253,7 +258,7 @@ def test_other_counts_are_named(frames, run):
     report = run("pairs.npy")[1]
     assert "in 4 clusters" in report and "fit well: -k 2" in report
     report = run("pairs.npy -k 30")[1]
-    assert "not 30 clusters" in report and "No clusters" not in report and "-k 2" in report
+    assert "not be 30 clusters" in report and "No clusters" not in report and "-k 2" in report
 
 
 def test_the_plot_and_the_report_share_views_and_weights(frames, run, figures):

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..clustering.mkklv import MKKLV
 from .views import FileViews
-from ..plots.clustering import has_clusters
+from ..plots.clustering import has_clusters, lacks_clusters
 from ..support.validation import Array
 from ..tables.cells import listing
 
@@ -50,6 +50,17 @@ def result_columns(model: MKKLV, views: FileViews, n_picks: int) -> dict[str, An
 SIZES_SHOWN = 20  # about one line
 
 
+def _no_gaps(model: MKKLV) -> str:
+    n, k = len(model.labels_), model.n_clusters_
+    if len(model.other_counts_):
+        return (
+            f"There may not be {k:,} clusters: most of these parts have no clear gap around them."
+        )
+    if lacks_clusters(model):
+        return "No clusters: these parts are slices of the data, with no gaps between them."
+    return f"No clusters could be confirmed, but parts of about {n // k} rows may be too small to show gaps."
+
+
 def _verdict(model: MKKLV) -> list[str]:
     n, k = len(model.labels_), model.n_clusters_
     others = " or ".join(f"-k {count}" for count in model.other_counts_)
@@ -66,14 +77,7 @@ def _verdict(model: MKKLV) -> list[str]:
             f"{n:,} rows in {k:,} clusters, of {sizes}.",
             f"Strength {model.strength_:.2f}, where 0 is what noise gives and 1 means empty gaps.",
         ]
-        if others and not has_clusters(model):
-            lines.append(
-                f"There are not {k:,} clusters: most of these parts have no gap around them."
-            )
-        elif not has_clusters(model):
-            lines.append(
-                "No clusters: these parts have no gaps between them, so the cuts are arbitrary."
-            )
+        lines += [] if has_clusters(model) else [_no_gaps(model)]
     return lines + [f"Other counts that fit well: {others}."] * bool(others)
 
 # %% ../../nbs/jobs/11_findings.ipynb #ecbc91fc
@@ -93,7 +97,7 @@ def _view_table(model: MKKLV, names: list[str]) -> list[str]:
     }
     lines = ["view", *(listing([name]) for name in names)]
     lines = [line.ljust(max(map(len, lines))) for line in lines]
-    for title in columns if has_clusters(model) else ["weight"]:
+    for title in ["weight"] if lacks_clusters(model) else columns:
         cells = [title, *columns[title]]
         lines = [f"{line}  {cell:>{max(map(len, cells))}}" for line, cell in zip(lines, cells)]
     return lines
@@ -107,7 +111,7 @@ def result_notes(model: MKKLV, views: FileViews) -> list[str]:
         lines.append(f"Empty in every view, so in no cluster: {empty}.")
     if len(views.names) > 1:
         lines += _view_table(model, views.names)
-    if has_clusters(model) and (n_doubted := model.contradicted_.any(axis=1).sum()):
+    if not lacks_clusters(model) and (n_doubted := model.contradicted_.any(axis=1).sum()):
         order = np.argsort(_doubts(model).min(axis=1), kind="stable")[:n_doubted]
         doubted = views.listed(np.flatnonzero(views.held)[order])
         lines.append(f"Rows whose views disagree, most first: {doubted}.")
