@@ -58,7 +58,7 @@ def _no_gaps(model: MKKLV) -> str:
         )
     if lacks_clusters(model):
         return "No clusters: these parts are slices of the data, with no gaps between them."
-    return f"No clusters could be confirmed, but parts of about {n // k} rows may be too small to show gaps."
+    return f"No clusters are confirmed, but parts of {n // k} rows may be too small to show gaps."
 
 
 def _verdict(model: MKKLV) -> list[str]:
