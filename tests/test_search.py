@@ -40,7 +40,9 @@ def test_each_far_group_gets_one_pick(table, count):
         assert sorted(picked[picked >= 0]) == list(range(group.max() + 1))
 
 
-@pytest.mark.parametrize("route", ["stream", "dask", "sparse", "weights", "shares", "radius"])
+@pytest.mark.parametrize(
+    "route", ["stream", "merge", "dask", "sparse", "weights", "shares", "radius"]
+)
 def test_far_groups_are_picked_and_a_wild_value_is_not(route):
     X, group = with_groups(60_000, 5, 4, 40, 2)
     X[7, 0], model = 1e6, Smedoids(20)
@@ -48,6 +50,8 @@ def test_far_groups_are_picked_and_a_wild_value_is_not(route):
     if route == "stream":
         for batch in np.split(X, 12):
             model.partial_fit(batch)
+    elif route == "merge":
+        model = Smedoids.merge([Smedoids(20).fit(part) for part in np.split(X, 4)], 20)
     elif route == "dask":
         model.fit(pytest.importorskip("dask.array").from_array(X, chunks=(10_000, 5)))
     elif route == "radius":

@@ -21,7 +21,7 @@ from .assignment import Selection, summarise
 from .coding import Rule
 from .objective import Problem
 from .paper import algorithm_1
-from .sample import Sample
+from .sample import Sample, thin
 from .search import choose_count, swap_search
 from .sketch import Sketch, WeightedRows
 from ..support.containers import as_given
@@ -198,18 +198,19 @@ def fit_table(
             options = settings.locality, settings.effort, settings.max_iter
             solution = swap_search(problem, count, rng, *options)
         selection = summarise(problem, solution)
-    chosen, shares = _remainder(solution.sample, selection, weights)
+    chosen, shares = _remainder(solution.sample, selection, weights, rng)
     rows = None if settings.kernel == "precomputed" else as_given(given, X, chosen)
     representatives = as_given(given, X, selection.indices)
     return replace(selection, representatives=representatives), WeightedRows(rows, shares, chosen)
 
 
-def _remainder(sample: Sample, selection: Selection, weights: Array) -> tuple[Array, Array]:
+def _remainder(
+    sample: Sample, selection: Selection, weights: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Ascending positions of a few rows and all the picks, with the selection's weights."""
     others = np.flatnonzero((sample.weights > 0) & ~np.isin(sample.positions, selection.indices))
-    step = max(1, len(others) / ((HELD_ROWS_PER_PICK - 1) * len(selection.indices)))
-    sample = sample.take(others[np.arange(step / 2, len(others), step).astype(np.intp)])
-    sample = sample._replace(weights=sample.weights * step).including(selection.indices)
+    size = (HELD_ROWS_PER_PICK - 1) * len(selection.indices)
+    sample = thin(sample.take(others), size, rng).including(selection.indices)
     sample = sample.take(np.argsort(sample.positions))
     labels, shares = (
         selection.labels[sample.positions],
