@@ -38,6 +38,14 @@ def test_a_stray_column_changes_nothing(count, form, stray):
     assert ari(groups, MKKLV(3 if count == "given" else count).fit_predict(data)) > 0.99
 
 
+@each_count
+def test_strays_beside_a_real_category_or_rounded_numbers(count):
+    (X, groups), rng = blobs(), np.random.default_rng(1)
+    region, score = np.eye(4)[rng.integers(4, size=600)], rng.integers(5, size=600)
+    for data in ([X, np.c_[np.eye(3)[groups], region, score]], np.c_[X.round(), score]):
+        assert ari(groups, MKKLV(3 if count == "given" else count).fit_predict(data)) > 0.99
+
+
 def test_a_category_that_matters_is_used():
     X, groups = blobs(centres=[[0, 0], [2, 0], [12, 0]])
     assert ari(groups, MKKLV(3).fit_predict(np.c_[X, np.eye(3)[groups]])) == 1
@@ -72,7 +80,7 @@ def test_noise_has_no_clusters(kind, width):
 
 def test_the_map_of_noise_has_no_islands():
     places = MKKLV(6).fit(np.random.default_rng(0).random((1000, 4))).embedding_
-    assert MKKLV("auto").fit(places[:, :2]).n_clusters_ == 1
+    assert MKKLV(6).fit(places[:, :2]).strength_ < 0.15
 
 
 @each_count

@@ -112,9 +112,8 @@ def coordinates(base: BaseKernels, rows: Array, rng: np.random.Generator) -> Arr
     mean = K.mean(axis=0)
     variances, axes = principal_axes(K, mean, max(KERNEL_AXES, base.n_directions), rng)
     scores = (K @ axes - mean @ axes)[rows] / variances**0.25
-    return unit_rows(
-        np.column_stack([scores, np.full(len(rows), 2 * np.linalg.norm(scores, axis=1).max() or 1)])
-    )
+    constant = 2 * np.linalg.norm(scores, axis=1).max() or 1  # so that distances stay Euclidean
+    return unit_rows(np.column_stack([scores, np.full(len(rows), constant)]))
 
 # %% ../../nbs/clustering/12_base_kernels.ipynb #05fea795
 def fill_absent(X: Array, present: Array, graphs: list[Graph]) -> Array:

@@ -32,6 +32,7 @@ from .new_rows import count_votes, labelled_rows
 from .partition import other_counts, partition, relax
 from .rounding import by_size
 from .solver import RelaxedSolution
+from .stray_columns import without_strays
 from .valleys import row_strengths
 from .views import Views, check_views
 from ..kernels import CHECKED_ROWS, check_precomputed
@@ -240,9 +241,10 @@ class MKKLV(Clusterer):
             for name, K in zip(views.names, views.matrices):
                 check_precomputed(K, name, CHECKED_ROWS)
             views.report_pieces(wanted or 1)
-        rows = views.distinct(wanted or 1)
+        given = views.distinct(wanted or 1).first
         self._text = [not self._precomputed and _is_text(X) for X in views.matrices]
-        described = _without_empty(views, self._text)
+        used = views if self._precomputed else without_strays(views, wanted or 1)
+        rows, described = used.distinct(1), _without_empty(used, self._text)
         weights = _check_view_weights(view_weights, described)
         builder = KernelBuilder(
             described, wanted, self.n_neighbors, self._precomputed, self.n_jobs, weights
@@ -262,8 +264,8 @@ class MKKLV(Clusterer):
         self.other_counts_ = other_counts(tree, strengths, rows.counts, k)
         self.history_, self.n_iter_ = solution.history, len(solution.history)
         self._describe(base, solution, len(views.names))
-        prints = views.joint_prints()[rows.first]
-        self._known = (np.sort(prints), self.labels_[rows.first][np.argsort(prints)])
+        prints = views.joint_prints()[given]
+        self._known = (np.sort(prints), self.labels_[given][np.argsort(prints)])
         return self
 
     def _check_settings(self) -> int | None:
