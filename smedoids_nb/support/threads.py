@@ -141,8 +141,8 @@ def in_threads(
 ) -> list[Result]:
     """Return `[function(item) for item in items]`, computed on up to `n_jobs` threads."""
     todo = list(items)
-    n_threads = min(thread_count(n_jobs), len(todo))
-    if n_threads < 2 or getattr(_shared.thread, "busy", False):
+    alone = len(todo) < 2 or getattr(_shared.thread, "busy", False)
+    if alone or (n_threads := min(thread_count(n_jobs), len(todo))) < 2:
         with serial_blas():
             return [function(item) for item in todo]
     results: list[Any] = [None] * len(todo)
