@@ -20,7 +20,7 @@ from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/17_new_rows.ipynb #4337440e
 RANK_DECAY = 1.5
-"""The j-th neighbour counts j^-1.5: the nearest outweighs the next three, but not the next nine."""
+"""The j-th neighbour counts j^-1.5: the nearest counts as much as the next nine together."""
 
 
 @stored("labelled rows")
