@@ -1,10 +1,13 @@
 """Dask input, on a real cluster of processes that the tests start on loopback."""
 
 import os
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -85,6 +88,21 @@ def test_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
         connect("127.0.0.1:1")
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:{}", "tpc://127.0.0.1:{}", "127.0.0.1:port"])
+def test_a_scheduler_that_cannot_be_reached(monkeypatch, address):
+    monkeypatch.setattr("smedoids_nb.selection.distributed.CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf, pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
+        deaf.bind(("127.0.0.1", 0))
+        connect(address.format(deaf.getsockname()[1]))
+
+
+def test_overlapping_calls_leave_dask_as_it_was():
+    model, rows = Smedoids(3).fit(X[:99]), da.from_array(X, (100, 3))
+    with dask.config.set({"optimization.tune.active": True}), ThreadPoolExecutor(4) as pool:
+        list(pool.map(model.predict, [rows] * 4))
+        assert dask.config.get("optimization.tune.active")
 
 
 def shuffled(how, **options):
