@@ -31,6 +31,7 @@ def opened(request, tmp_path):
 
 @pytest.mark.parametrize("name", ["smedoids", "stream", "sampler"])
 def test_picks(opened, name):
+    """The stream holds no picks, so a change to the search's draws or moves can break this."""
     model = opened(name)
     indices = model.sample_indices_ if name == "sampler" else model.indices_
     assert indices.tolist() == EXPECTED[f"{name}_indices"].tolist()
