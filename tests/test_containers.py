@@ -85,3 +85,20 @@ def test_codes_as_a_frame(library):
         assert isinstance(codes, library.DataFrame) and codes.columns[3] == "smedoids3"
         assert np.allclose(codes, expected)
     assert library is pl or in_pipeline.index.equals(table.index)
+
+
+@pytest.mark.parametrize("cells", [["a", "b", "c"], pd.date_range("2020", periods=3)])
+def test_an_arrow_column_that_is_not_numbers_is_named(cells):
+    with pytest.raises(InputError, match="Column 'odd'"):
+        Smedoids(2).fit(pa.table({"size": [1.0, 2, 4], "odd": cells}))
+
+
+def test_arrow_batches_with_no_common_type():
+    model = Smedoids(2).partial_fit(pa.table({"a": [True, True]}))
+    assert model.partial_fit(pa.table({"a": [7.5]})).representatives_.tolist() == [[1], [7.5]]
+
+
+def test_an_xarray_with_its_columns_in_another_order_is_refused():
+    rows = xr.DataArray(np.eye(3), {"column": list("abc")}, ("row", "column"))
+    with pytest.raises(InputError, match="'c' where earlier ones had 'a'"):
+        Smedoids(2).fit(rows).predict(rows[:, ::-1])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
@@ -149,3 +150,19 @@ def test_other_states_of_0_1_0(tmp_path, again):
         assert np.array_equal(model.weights_, MORE[f"{name} weights"]), name
         if again != "saved" and name != "precomputed":
             assert model.partial_fit(new).weights_.sum() == pytest.approx(len(rows)), name
+
+
+@pytest.mark.parametrize("in_pandas", [False, True])
+def test_arrow_dictionaries_list_no_other_rows(tmp_path, in_pandas):
+    names = pa.array([f"patient {i:03}" for i in range(len(X))]).dictionary_encode()
+    table = pa.table({name: pa.array(x).dictionary_encode() for name, x in zip("abcd", X.T)})
+    if in_pandas:
+        table = table.append_column("who", names).to_pandas(types_mapper=pd.ArrowDtype)
+        table = table.set_index("who")
+    model = copy.deepcopy(Smedoids(3).fit(table))
+    save(model, tmp_path / "m")
+    data, picks = saved_bytes(tmp_path / "m"), load(tmp_path / "m").representatives_
+    assert rows_in(data, X) == set(model.indices_) and data.count(b"patient") == 3 * in_pandas
+    assert type(picks) is type(table) and np.array_equal(picks["a"], X[model.indices_, 0])
+    if in_pandas:
+        assert list(picks.index) == names.take(model.indices_).to_pylist()

@@ -23,8 +23,8 @@ from ..kernels import KernelChoice
 from .assignment import Selection
 from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, is_rows, warn_if_short
-from .sketch import Sketch
-from ..support.containers import without_unused_categories
+from .sketch import Sketch, check_columns
+from ..support.containers import library_of, without_unused_categories
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.storing import Stored
@@ -124,7 +124,8 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     lazy `labels_` refer to the whole Dask collection.
 
     A pickle holds all of that, so treat it as you would the data. `save` writes the picks and none
-    of your other rows, unless you pass ``resumable=True``.
+    of your other rows, unless you pass ``resumable=True``. It does write `labels_`. With a
+    precomputed kernel a pick is its row of that matrix, with the names of all the columns.
     """
 
     def __init__(
@@ -302,6 +303,8 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return float(np.average(scores, weights=check_weights(sample_weight, len(scores))))
 
     def _for_each_row(self, function: Any, X: Any, empty: Any) -> Any:
+        if library_of(X) == "xarray" and X.ndim == 2:  # scikit-learn does not see its names
+            check_columns(self.representatives_, X)
         if is_dask(X):
             like = X._meta if hasattr(X, "columns") else np.zeros((1, X.shape[-1]))
             validate_data(self, like, skip_check_array=True, reset=False)

@@ -8,6 +8,7 @@ __all__ = ['library_of', 'column_names', 'as_given', 'without_unused_categories'
 # %% ../../nbs/support/06_containers.ipynb #f6140770
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -42,18 +43,30 @@ def as_given(X: Any, checked: Matrix, positions: Array) -> Any:
     return (X if library else checked)[positions]
 
 # %% ../../nbs/support/06_containers.ipynb #38816d7a
+def _is_categorical(dtype: Any) -> bool:
+    return str(dtype).startswith(("category", "dictionary"))
+
+
+def _pruned(values: Any) -> Any:
+    """A categorical array of pandas or Arrow, listing only the categories that it uses."""
+    if hasattr(values, "remove_unused_categories"):
+        return values.remove_unused_categories()
+    if hasattr(values, "dtype"):  # pandas, with Arrow inside
+        return type(values)(_pruned(values.__arrow_array__()))
+    return values.cast(values.type.value_type).dictionary_encode()
+
+
 def without_unused_categories(X: Any) -> Any:
     """`X`, with no category that its own rows do not use."""
-    if library_of(X) != "pandas":
-        return X
-
-    def pruned(values: Any) -> Any:
-        return values.remove_unused_categories() if values.dtype == "category" else values
-
-    levels = [pruned(X.index.get_level_values(level)) for level in range(X.index.nlevels)]
-    X = X.set_index(levels)
-    for place in np.flatnonzero([dtype == "category" for dtype in X.dtypes]):
-        X.isetitem(place, pruned(X.iloc[:, place].array))
+    if library_of(X) == "pyarrow":
+        for place in np.flatnonzero(list(map(_is_categorical, X.schema.types))).tolist():
+            X = X.set_column(place, X.column_names[place], _pruned(X.column(place)))
+    elif library_of(X) == "pandas":
+        levels = [X.index.get_level_values(level) for level in range(X.index.nlevels)]
+        kept = [_pruned(level.array) if _is_categorical(level.dtype) else level for level in levels]
+        X = X.set_index(list(map(sys.modules["pandas"].Index, kept))).rename_axis(X.index.names)
+        for place in np.flatnonzero(list(map(_is_categorical, X.dtypes))).tolist():
+            X.isetitem(place, _pruned(X.iloc[:, place].array))
     return X
 
 # %% ../../nbs/support/06_containers.ipynb #c8189fd3
@@ -71,7 +84,8 @@ def stack_rows(tables: Sequence[Any]) -> Any:
     if library == "polars":
         return module.concat(tables, how="vertical_relaxed")
     if library == "pyarrow":
-        return module.concat_tables(tables, promote_options="permissive")
+        with suppress(module.ArrowException):  # it finds no one type for flags and numbers
+            return module.concat_tables(tables, promote_options="permissive")
     if library == "xarray":
         return module.concat(tables, tables[0].dims[0], coords="different", compat="equals")
     tables = [as_matrix(table) if library_of(table) else table for table in tables]

@@ -198,6 +198,10 @@ def _column_parts(column: Any) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):  # Arrow takes only some kinds of category.
         values = column.array
         return {"codes": values.codes, "categories": values.categories, "ordered": values.ordered}
+    if isinstance(
+        column.dtype, pd.ArrowDtype
+    ):  # pandas cannot read back the names of all of these.
+        return column.array.__arrow_array__().combine_chunks()
     return pa.Table.from_pandas(pd.DataFrame({"values": column.array}))
 
 
@@ -209,6 +213,8 @@ def _column(parts: Any) -> Any:
         return pd.Series(pd.arrays.SparseArray(parts[0], fill_value=parts[1]))
     if isinstance(parts, dict):
         return pd.Series(pd.Categorical.from_codes(**parts))
+    if _is("pyarrow", "Array")(parts):
+        return pd.Series(pd.arrays.ArrowExtensionArray(parts))
     return parts.to_pandas()["values"]
 
 # %% ../../nbs/support/08_plain.ipynb #f3abb5e6

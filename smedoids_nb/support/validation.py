@@ -74,8 +74,11 @@ _NOT_TABLES = {("polars", "LazyFrame"): "X.collect()", ("xarray", "Dataset"): "X
 
 def as_matrix(X: Any, name: str = "X") -> Matrix:
     """Return `X` as a 2-D array or CSR matrix, without copying one that already is."""
-    if cure := _NOT_TABLES.get((type(X).__module__.partition(".")[0], type(X).__name__)):
+    library = type(X).__module__.partition(".")[0]
+    if cure := _NOT_TABLES.get((library, type(X).__name__)):
         raise InputError(f"{name} is a {type(X).__name__}, not a table of rows; pass {cure}.")
+    if library == "pyarrow" and hasattr(X, "columns"):
+        X = X.to_pandas(ignore_metadata=True, split_blocks=True)
     if hasattr(X, "columns"):
         _check_column_types(X, name)
     if np.ma.is_masked(X):
