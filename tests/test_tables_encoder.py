@@ -11,7 +11,7 @@ from sklearn import clone, config_context
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.utils.estimator_checks import check_estimator
 
-from smedoids_nb import TableEncoder
+from smedoids_nb import InputError, TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::smedoids_nb.ColumnWarning")
 N = 300
@@ -251,3 +251,22 @@ def test_each_slice_holds_its_own_gaps():
     assert list(encoder.slices_) == ["numbers", "text (vectors)", "text"]
     assert X[:2, encoder.slices_["numbers"]][:, -1].tolist() == [1, 0]
     assert X[:2, encoder.slices_["text (vectors)"]][:, -1].tolist() == [0, 1]
+
+
+def test_polars_integers_of_128_bits():
+    frame = pl.DataFrame({"x": [1, None, 5, 9]})
+    X = TableEncoder().fit_transform(frame.cast(pl.Int128))
+    assert np.array_equal(X, TableEncoder().fit_transform(frame))
+
+
+@pytest.mark.parametrize(
+    "X, message",
+    [
+        (pd.DataFrame({"x": ["caf\udce9", "tea"]}, dtype=object), "caf.* is not valid Unicode"),
+        (pl.LazyFrame({"x": [1, 2]}), "X.collect"),
+        ([[1, 2], [3]], "cannot be taken as a table"),
+    ],
+)
+def test_what_is_no_table_is_refused(X, message):
+    with pytest.raises(InputError, match=message):
+        TableEncoder().fit(X)

@@ -29,6 +29,8 @@ def beside_a_measurement(name, values):
         ("score", np.sort(SCORES)),
         ("index", SCORES),
         ("atomic number", SCORES),
+        ("No", SCORES * 101 + 7),
+        ("number", np.sort(SCORES)),
         ("place", rng.permutation(50) + 1),
         ("nm", np.arange(400, 700)),
         ("Year", np.arange(800, 2025)),
@@ -151,12 +153,39 @@ def test_doubtful_dates_are_not_guessed(cells):
         date_style(pa.array(cells), "when")
 
 
-@pytest.mark.parametrize("whole", ["7", "987"])
-def test_doubtful_numbers_are_not_guessed(whole):
-    cells = pa.array(["1.234", whole])
-    with pytest.raises(InputError, match="1.234 could mark decimals or thousands"):
+@pytest.mark.parametrize(
+    "cell, whole, value",
+    [("1.234", 987, 1234), ("2.500", 7, 2500), ("1,234", 7, 1.234), ("512,125", 987, 512.125)],
+)
+def test_doubtful_numbers_are_not_guessed(cell, whole, value):
+    cells = pa.array([cell, str(whole)])
+    with pytest.raises(InputError, match=f"{cell} could mark decimals or thousands"):
         number_style(cells, "x")
-    assert number_style(cells, "x", ",").read(cells).tolist() == [1234, int(whole)]
+    assert number_style(cells, "x", ",").read(cells).tolist() == [value, whole]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1.234 7 2.125",
+        "22 80 29.699 4 29.699",
+        "101.325 100 998",
+        "0 1.250 3.000",
+        "1,234 987",
+        "$7 $12,500",
+        "0 0 1,234",
+    ],
+)
+def test_english_numbers_need_no_option(cells):
+    table = pa.table({"x": cells.split()})
+    expected = [float(cell.replace(",", "").strip("$")) for cell in cells.split()]
+    assert TableEncoder().fit(table).read_scalars(table)[:, 0].tolist() == expected
+
+
+@pytest.mark.parametrize("levels", ["0 1 2 0 1 3+", "<1 1 2 3 4 5", "1A 2A 3A 4A 5A 1B"])
+def test_a_level_that_is_no_number_is_not_a_gap(levels):
+    assert TableEncoder().fit(pa.table({"x": levels.split() * 9})).kinds_["x"] == "categories"
 
 
 def test_one_doubtful_cell_among_many_is_noticed():

@@ -84,13 +84,9 @@ def _as_csr(dense: Array) -> Matrix:
 
 
 def _as_list(names: Any) -> list[Any]:
-    return (
-        []
-        if names is None
-        else list(names)
-        if np.iterable(names) and not isinstance(names, str)
-        else [names]
-    )
+    if np.iterable(names) and not isinstance(names, str):
+        return list(names)
+    return [] if names is None else [names]
 
 # %% ../../nbs/tables/09_encoder.ipynb #0e05b96b
 class TableEncoder(Stored, TransformerMixin, BaseEstimator):

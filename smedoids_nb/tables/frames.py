@@ -15,13 +15,7 @@ from sklearn.utils import check_array
 from ..support.errors import InputError
 from ..support.threads import blocks
 from ..support.validation import Array
-from smedoids_nb.tables.cells import (
-    Cells,
-    column_of,
-    plain,
-    take_rows,
-    unique_names,
-)
+from .cells import Cells, column_of, plain, take_rows, unique_names
 from .kinds import FEWEST_ROWS
 from .numbers import FEW_CELLS
 
@@ -43,18 +37,37 @@ def _from_pandas(column: Any) -> Cells:
     return column_of(column.astype(object).where(column.notna(), None).tolist())
 
 
+def _convert(X: Any) -> Any:
+    if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
+        raise InputError("X is lazy; give the encoder X.collect() or X.compute(), or a sample.")
+    if hasattr(X, "iloc") and X.ndim == 2:
+        return pa.table([_from_pandas(cells) for _, cells in X.items()], list(map(str, X.columns)))
+    if type(X).__module__.startswith("polars.dataframe"):  # Arrow has no integers of 128 bits
+        wide = [name for name, kind in X.schema.items() if str(kind).endswith("Int128")]
+        return X.cast(dict.fromkeys(wide, str)).to_arrow()
+    if hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
+        return X if isinstance(X, pa.Table) else pa.table(X)
+    X = check_array(X, dtype=None, ensure_all_finite=False)
+    if X.dtype.kind in "biuf":
+        return X
+    return pa.table([column_of(column.tolist()) for column in X.T], [""] * X.shape[1])
+
+
 def as_cells(X: Any) -> Any:
     """`X` as an Arrow table with distinct names and no structs, or as a 2-D array of numbers."""
-    if hasattr(X, "iloc") and X.ndim == 2:
-        X = pa.table([_from_pandas(column) for _, column in X.items()], list(map(str, X.columns)))
-    elif hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
-        X = X.to_arrow() if hasattr(X, "to_arrow") else X  # polars, without its string views
-        X = X if isinstance(X, pa.Table) else pa.table(X)
-    else:
-        X = check_array(X, dtype=None, ensure_all_finite=False)
-        if X.dtype.kind in "biuf":
-            return X
-        X = pa.table([column_of(column.tolist()) for column in X.T], [""] * X.shape[1])
+    try:
+        X = _convert(X)
+    except InputError:
+        raise
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"The text {error.object[:60]!r} is not valid Unicode; "
+            "read its file again in the right encoding."
+        ) from None
+    except ValueError as error:  # Arrow and scikit-learn name the type or shape that they refuse
+        raise InputError(f"X cannot be taken as a table: {error}") from None
+    if not isinstance(X, pa.Table):
+        return X
     X = X.rename_columns(unique_names(X.column_names))
     while any(pa.types.is_struct(kind) for kind in X.schema.types):
         X = X.flatten()

@@ -55,7 +55,7 @@ _ID_NAME = re.compile(
     r"|.*[a-z](Id|ID)"
 )
 _CODE_NAME = re.compile(r"(?i:(.*[\W_])?(zip|postcode|zipcode|code|phone|plz))")
-_SERIAL_NAME = re.compile(r"(?i:index|idx|row|key|(.*[\W_])?(no|nr|number|#)\.?)")
+_SERIAL_NAME = re.compile(r"(?i:index|idx|row|key|.*[\W_](no|nr|number|#)\.?)")
 _SCALE_NAME = re.compile(r"(?i:(.*[\W_])?(year|month|week|day|hour|time|age|rank)s?([\W_].*)?)")
 FEWEST_ROWS = 10  # fewer may be 1, 2, 3 by chance
 LONGEST_SCALE = 1000  # scores, ages and years have fewer steps than this
@@ -94,10 +94,12 @@ def _read_as(
     values, others = values[read], pa.array([])
     if is_text(cells) and not read.all():
         others = without_gaps(cells.filter(~read))
-    few = len(others) <= max(MOST_UNREADABLE * (len(values) + len(others)), len(values) > 1)
-    if not len(values) or not (
-        few or (len(others.unique()) <= STOCK_ANSWERS and len(np.unique(values)) > RATING_LEVELS)
-    ):
+    enough = len(others) <= max(MOST_UNREADABLE * (len(values) + len(others)), len(values) > 1)
+    if len(others) > 1 and len(np.unique(values)) > RATING_LEVELS:
+        enough |= len(others.unique()) <= STOCK_ANSWERS
+    elif len(others) > 1:
+        enough &= not matches(others, r".*\d.*").all()
+    if not len(values) or not enough:
         return None
     if values.min() == values.max():
         kind = "constant" if read.all() else "categories"
