@@ -212,3 +212,9 @@ def test_bad_rows_are_named_by_their_place_in_the_whole_table():
     X[3, 1] = np.nan
     with pytest.raises(ValueError, match="NaN in row 3"):
         SmedoidsSampler(1).fit(X, [0, 0, 1, 1])
+
+
+def test_a_dask_frame_is_refused_with_the_cure():
+    frame = pytest.importorskip("dask.dataframe").from_dict({"x": range(8), "y": [0, 1] * 4}, 2)
+    with pytest.raises(ValueError, match="Dask frame; compute it"):
+        SmedoidsSampler(2).fit_resample(frame[["x"]], frame["y"])

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn import clone, config_context
@@ -270,3 +271,10 @@ def test_polars_integers_of_128_bits():
 def test_what_is_no_table_is_refused(X, message):
     with pytest.raises(InputError, match=message):
         TableEncoder().fit(X)
+
+
+def test_an_xarray_is_a_matrix():
+    X = load_breast_cancer().data
+    assert np.array_equal(
+        TableEncoder().fit_transform(xr.DataArray(X)), TableEncoder().fit_transform(X)
+    )

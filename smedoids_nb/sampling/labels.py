@@ -104,7 +104,7 @@ def strategy_quotas(
         ) from None
     try:
         counts = check_sampling_strategy(strategy, classes[labels], "under-sampling")
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"sampling_strategy={strategy!r} does not fit y: {error}") from None
     if not isinstance(counts, Mapping) or not all(counts.values()):
         raise InputError(f"sampling_strategy must keep some rows of each class, not {strategy!r}.")

@@ -201,7 +201,10 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
             raise it if they are more.
         """
         selector = self._selector()
+        if hasattr(type(X), "divisions"):  # each pass over it may give the rows in another order
+            raise InputError("X is a Dask frame; compute it, and take X and y from the result.")
         rows = check_rows(X, n_jobs=self.n_jobs)
+        validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
         n_rows = rows.shape[0]
         names, labels = check_labels(y, n_rows)
         weights = check_weights(sample_weight, n_rows)
@@ -219,7 +222,6 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
             options = self.effort, selector.random_state, self.n_jobs, self.verbose
             picks = refine_picks(rows, starts, weights, classifier, *options)
         self._describe(rows, weights, [start.members for start in starts], picks)
-        validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
         self.classes_ = names
         return self
 

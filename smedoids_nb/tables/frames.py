@@ -38,8 +38,9 @@ def _from_pandas(column: Any) -> Cells:
 
 
 def _convert(X: Any) -> Any:
-    if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
-        raise InputError("X is lazy; give the encoder X.collect() or X.compute(), or a sample.")
+    for method in ("collect", "compute"):
+        if hasattr(type(X), method) and hasattr(type(X), "columns"):
+            raise InputError(f"X is a lazy frame; give the encoder X.{method}(), or a sample.")
     if hasattr(X, "iloc") and X.ndim == 2:
         return pa.table([_from_pandas(cells) for _, cells in X.items()], list(map(str, X.columns)))
     if type(X).__module__.startswith("polars.dataframe"):  # Arrow has no integers of 128 bits
