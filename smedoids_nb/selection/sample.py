@@ -147,7 +147,8 @@ def thin(sample: Sample, size: int, rng: Generator) -> Sample:
 
     chances = _chances(sample, size)
     order = rng.permutation(len(chances))
-    order = order[np.argsort(sample.labels[order].astype(np.uint16), kind="stable")]
+    labels = sample.labels[order].astype(np.uint16)  # which NumPy sorts in linear time
+    order = order[np.argsort(labels, kind="stable")]
     marks = np.floor(np.cumsum(np.r_[rng.random(), chances[order]]))
     index = np.sort(order[(np.diff(marks) > 0) | (chances[order] == 1)])
     drawn, chances = sample.take(index), chances[index]

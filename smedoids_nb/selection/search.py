@@ -72,10 +72,8 @@ def _sizes(n: int, count: int, effort: float, stands_for: int) -> tuple[int, int
 ROUND_CANDIDATES = 64, 512  # fewer make a slow matrix product; with more, the prices go stale
 PATIENCE, PATIENCE_ROWS = 2, 1000  # failures in a row, and more while they take under so many rows
 PATIENCE_PICKS = 25  # past this, one more failure each time that the picks double
-SLACK, SLACK_ROWS = (
-    0.04,
-    20,
-)  # about a price's own error, and more as so many rows are of the sample
+SLACK = 0.04  # about a price's own error
+SLACK_ROWS = 20  # the share of the sample that these rows make is added to it
 LEAST_SAVING = 1e-4  # a swap that saves less is not worth another round
 CODINGS = 60  # of the whole sample, under a radius: enough for a few dozen picks to settle
 
