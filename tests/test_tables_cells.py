@@ -170,6 +170,14 @@ def test_formulas_are_guarded_and_our_outputs_read_back(capsys):
     assert set(written) == {"=name", *cells} and "apostrophe" not in notes
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+@pytest.mark.parametrize("formula", ["=1", " @a", "'+x", "-1-x", "＝1"])
+def test_a_lone_formula_is_guarded_in_any_slice_of_a_column(formula, kind):
+    cells = pa.table({"x": pa.array(["a", "b", "c", "d", "-4", None, formula, ""], kind)})[4:]
+    write_table("out.csv", {"n": range(4)}, Table("t", cells))
+    assert Path("out.csv").read_text("utf-8") == f"n,x\n0,-4\n1,\n2,'{formula}\n3,\n"
+
+
 def test_a_workbook_keeps_all_digits():
     numbers = [0.1 + 0.2, 1234567.8901234567, 1e-7, 1e22]
     write_table("t.xlsx", {"x": numbers})

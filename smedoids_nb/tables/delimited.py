@@ -8,9 +8,11 @@ __all__ = ['MOST_COLUMNS', 'to_utf8', 'find_separator', 'Dialect', 'find_quoting
 # %% ../../nbs/tables/05_delimited.ipynb #1b24b12e
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -19,32 +21,43 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ..support.errors import InputError
-from .cells import Array, listing
+from ..support.threads import blocks
+from .cells import Array, Cells, listing
 from .formats import reading_as
 from .header import SAMPLE_ROWS
 from .layout import Grid
 
 # %% ../../nbs/tables/05_delimited.ipynb #6be213fb
+_SAMPLE_BYTES = 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
+
+
+def _as_cell(data: bytes) -> Cells:
+    """The bytes as one cell, without a copy."""
+    ends = pa.py_buffer(np.array([0, len(data)], np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
 
 
 def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes, list[str]]:
     """The text as UTF-8 without a byte-order mark, and a note if its encoding was a guess."""
     from chardet import detect
 
+    parts = blocks(len(data), _SAMPLE_BYTES)
+    enough = next((part.stop for part in parts if not data[part].isascii()), 0) + _SAMPLE_BYTES
     only: dict[str, Any] = {"include_encodings": _ENCODINGS, "no_match_encoding": None}
-    found = encoding or detect(data, max_bytes=len(data) + 1, **only)["encoding"]
+    found = encoding or detect(data, max_bytes=enough, **only)["encoding"]
     if found is None:
         raise InputError(
             f"{name} is binary, or text in a rare encoding; save it as CSV in UTF-8, or name the "
             "encoding with --encoding."
         )
-    if found == "utf-8" and not encoding:
-        return data, []
     try:
+        if found == "utf-8" and not encoding:
+            _as_cell(data).cast(pa.large_string())  # checks every byte
+            return data, []
         text = data.decode(found).removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
+    except (LookupError, ValueError) as error:
         raise InputError(f"Cannot read {name} as {found} ({error}); check --encoding.") from None
     if encoding or found.lower().startswith("utf") or not (odd := re.search(r"[^\0-~]", text)):
         return text.encode(), []
@@ -53,7 +66,8 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
 
 # %% ../../nbs/tables/05_delimited.ipynb #bc7c9abe
 _BARE_SEPARATORS = re.compile(r'[\s,;|"]*').fullmatch
-_SAMPLE_BYTES = 2**20
+_NUMBER = re.compile(r"(^|\s)[-+]?\.?\d[\d.]*([eE][-+]?\d+)?(\s|$)").search
+_COMMENTS = ("# ", "##")
 _DETECTOR_CHARACTERS = 20_000  # CleverCSV is slow on more
 
 
@@ -61,28 +75,30 @@ def _sample(data: bytes) -> list[str]:
     """The first lines that say something, with each quoted cell cut down to one quotation mark."""
     text = re.sub(r'"[^"]*"', '"', data[:_SAMPLE_BYTES].decode(errors="ignore").replace("\0", ""))
     lines = (line for line in re.split(r"[\r\n]", text) if line.strip(" \t,;|"))
-    return list(islice((line for line in lines if not line.startswith("# ")), SAMPLE_ROWS)) or [""]
+    return list(islice((x for x in lines if not x.startswith(_COMMENTS)), SAMPLE_ROWS)) or [""]
 
 
 def find_separator(lines: list[str]) -> str:
     """The separator of a sample of lines."""
-    offered = [","]
-    offered += [m for m in ";\t|" if m in lines[0] or 2 * sum(m in x for x in lines) > len(lines)]
-    number = r"(^|\s)[-+]?\.?\d[\d.]*([eE][-+]?\d+)?(\s|$)"
-    widths = [len(x.split()) for x in lines if re.search(number, x) and not re.search("[,;|]", x)]
-    widths = [width for width in widths if width > 1]
-    if 2 * max(Counter(widths).values(), default=0) >= len(lines) and len(lines[0].split()) > 1:
+
+    def is_even(count: Callable[[str], int]) -> bool:
+        counts = Counter(map(count, lines))
+        return any(n > 0 and 2 * times > len(lines) for n, times in counts.items())
+
+    def spaces(line: str) -> int:
+        return len(line.split()) - 1 if _NUMBER(line) and not re.search("[,;|]", line) else 0
+
+    offered = [",", *(m for m in ";\t|" if m in lines[0] or is_even(methodcaller("count", m)))]
+    if len(lines[0].split()) > 1 and is_even(spaces):
         offered.append(" ")
-    if len(offered) == 1:
+    if len(offered) == 1:  # spares a slow import
         return ","
 
     from clevercsv import Detector
 
     n_lines = max(3, _DETECTOR_CHARACTERS // max(map(len, lines)))
     found = Detector().detect(re.sub("[\"'\\\\]", "x", "\n".join(lines[:n_lines])), offered)
-    if found and found.delimiter in offered:
-        return str(found.delimiter)
-    return max(offered, key=lambda mark: sum(mark in line for line in lines))
+    return str(found and found.delimiter or offered[-1])
 
 # %% ../../nbs/tables/05_delimited.ipynb #77601ede
 def _unpadded(data: bytes, separator: str) -> bytes:
@@ -104,6 +120,7 @@ class Dialect:
     separator: str
     quoted: bool = True
     escaped: bool = False
+    line_breaks: bool = True  # whether a cell may hold one; Arrow is faster without
 
 
 def _cell_pattern(separator: str, inside: str) -> str:
@@ -113,17 +130,15 @@ def _cell_pattern(separator: str, inside: str) -> str:
 
 def _follows(data: bytes, separator: str, inside: str) -> bool:
     """Whether each cell that opens with a quotation mark holds only `inside`, and then closes."""
-    ends = pa.py_buffer(np.array([0, len(data)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
     pattern = f"^(?:{_cell_pattern(separator, inside)})*$"
-    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
+    return bool(pc.match_substring_regex(_as_cell(data), pattern)[0].as_py())
 
 
 def find_quoting(data: bytes, separator: str, name: str, skip: int = 0) -> Dialect:
     """The way in which the whole text uses quotation marks."""
     dialect, tabs = Dialect(separator), separator == "\t"
-    if b'"' not in data or (tabs and _follows(data, separator, r'[^"\r\n]|""')):
-        return dialect
+    if b'"' not in data or _follows(data, separator, r'[^"\r\n]|""'):
+        return replace(dialect, line_breaks=False)
     counts = {line.count(b"\t") for line in data.splitlines() if line} if tabs else {0}
     whole_rows = len(counts) == 1 and counts != {0}  # then no cell spans two lines
     if not whole_rows and _follows(data, separator, '[^"]|""'):
@@ -133,7 +148,7 @@ def find_quoting(data: bytes, separator: str, name: str, skip: int = 0) -> Diale
     mark = re.escape(separator).encode()
     quoted_cell = re.compile(rb'(?:^|%b)"[^"\r\n]*"(?:%b|\r|$)' % (mark, mark), re.MULTILINE)
     if not (quoted_cell.match if tabs else quoted_cell.search)(data):
-        return replace(dialect, quoted=False)
+        return replace(dialect, quoted=False, line_breaks=False)
     cell = _cell_pattern(separator, '[^"]++|""')
     sound = re.match(f"(?:{cell})*+".encode(), data)
     line = skip + len(data[: sound.end() + 1 if sound else 1].splitlines())
@@ -158,7 +173,7 @@ def _parse(data: Any, dialect: Dialect, width: int, on_ragged: Any = None) -> pa
             delimiter=dialect.separator,
             quote_char=dialect.quoted and '"',
             escape_char=dialect.escaped and "\\",
-            newlines_in_values=dialect.quoted,
+            newlines_in_values=dialect.line_breaks,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
@@ -191,7 +206,7 @@ def _after_lines(data: bytes, count: int) -> int:
 def _width(data: bytes, dialect: Dialect) -> int:
     top = data[: _after_lines(data, SAMPLE_ROWS)]
     single, rows = _parse_ragged(top[: 2**22].decode(errors="ignore").encode(), dialect, 1)
-    rows = [row for row in rows if not _BARE_SEPARATORS(row.text) and row.text[:2] != "# "]
+    rows = [row for row in rows if not _BARE_SEPARATORS(row.text) and row.text[:2] not in _COMMENTS]
     widths = [row.actual_columns for row in rows]
     counts = Counter(reversed(widths))
     lone = [cell for cell in single["0"].to_pylist() if cell and cell.strip() and cell[0] != "#"]
@@ -220,13 +235,14 @@ def _ragged_error(grid: Grid, place: int, row: Any) -> InputError:
     )
 
 
-def _as_header(cells: list[Any], row: Any, even: pa.Table, separator: str) -> list[Any] | None:
+def _as_header(cells: list[Any], row: Any, even: pa.Table, dialect: Dialect) -> list[Any] | None:
     """A row right above the table with the cell that it lacks, if it is that kind of header."""
     if len(cells) != even.num_columns - 1:
         return None
     if even.column(len(cells)).null_count == len(even):
         return [*cells, None]
-    return [None, *cells] if len(cells) > 1 and (separator != "," or row.text[0] == '"') else None
+    from_r = dialect.separator != "," or row.text[0] == '"'
+    return [None, *cells] if len(cells) > 1 and from_r else None
 
 
 def _inserted(even: pa.Table, extra: pa.Table, places: Array) -> pa.Table:
@@ -243,27 +259,19 @@ def _inserted(even: pa.Table, extra: pa.Table, places: Array) -> pa.Table:
 def _with_ragged(even: Grid, ragged: list[Any], dialect: Dialect) -> Grid:
     """The grid with the ragged rows in their places."""
     width, places = even.cells.num_columns, np.array([row.number - 1 for row in ragged])
-    fitted, misfits = [], dict[int, Any]()
-    for i, row in enumerate(ragged):
-        cells = [] if _BARE_SEPARATORS(row.text) else [row.text]
-        if cells and len(misfits) < _MOST_RAGGED:
-            parsed = _parse(row.text.encode() + b"\n", dialect, row.actual_columns)
-            cells = [column[0].as_py() for column in parsed]
-        above_table = places[i] == i and i + 1 not in places[i : i + 2]
-        if (
-            header := cells
-            and above_table
-            and _as_header(cells, row, even.cells, dialect.separator)
-        ):
-            cells = header
-        elif cells:
-            misfits[row.number - 1] = row
-        fitted.append([*cells, *[None] * width][:width])
+    misfits = {row.number - 1: row for row in ragged if not _BARE_SEPARATORS(row.text)}
+    cells = {place: [row.text] for place, row in misfits.items()}
+    for place, row in islice(misfits.items(), _MOST_RAGGED):
+        parsed = _parse(row.text.encode() + b"\n", dialect, row.actual_columns)
+        cells[place] = [column[0].as_py() for column in parsed]
+    last = int(np.sum(places == np.arange(len(places)))) - 1  # the row right above the table
+    if last in misfits and (header := _as_header(cells[last], misfits[last], even.cells, dialect)):
+        cells[last] = header
+        del misfits[last]
+    fitted = [[*cells.get(place, []), *[None] * width][:width] for place in places]
     extra = pa.table(list(map(list, zip(*fitted))), schema=even.cells.schema)
     grid = replace(even, cells=_inserted(even.cells, extra, places))
-    grid.ragged = {
-        place: partial(_ragged_error, grid, place, row) for place, row in misfits.items()
-    }
+    grid.ragged = {at: partial(_ragged_error, grid, at, row) for at, row in misfits.items()}
     return grid
 
 # %% ../../nbs/tables/05_delimited.ipynb #7413f16f

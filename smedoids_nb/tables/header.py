@@ -74,6 +74,7 @@ def _numbers_as_names(row: Row, n_values: int, body: list[Row]) -> Verdict:
 
 # %% ../../nbs/tables/04_header.ipynb #c7215cf1
 _SENTENCE_WORDS = 5
+_ZERO_OR_YEAR = r"0|(19|20)\d\d"  # numbers that often name a column
 
 
 class Profile:
@@ -109,7 +110,8 @@ class Profile:
         if recurs and (values or words < 2):
             return "unsure" if words > values else "data"
         if words:
-            return "names" if words >= values or _rising(row) else "unsure"
+            odd = [cell for cell in self.split(row)[0] if not re.fullmatch(_ZERO_OR_YEAR, cell)]
+            return "names" if (words > len(odd) and words >= values) or _rising(row) else "unsure"
         if self.forms and not values and not row[0] and all(row[1:]):  # over an unnamed index
             return "names"
         if self.forms:
@@ -143,7 +145,8 @@ def find_header(rows: dict[int, Row], ragged: set[int], profile: Profile) -> tup
         lone = not any(rows[place][1:])
         lone &= verdict == "names" or (place in ragged and bool(profile.forms))
         set_apart = any(p + 1 not in rows for p in narrow if p >= place)
-        return lone or set_apart or rows[place][0].startswith("#")
+        has_values = place not in ragged and profile.split(rows[place])[0]
+        return lone or (not has_values and (set_apart or rows[place][0].startswith("#")))
 
     start = list(rows)[len(list(takewhile(is_title, narrow)))]
     return start, profile.verdict(rows[start])

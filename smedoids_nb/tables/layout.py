@@ -74,7 +74,93 @@ class Grid:
             return f"row {self._numbers(places)} ({first})"
         return f"rows {self._numbers(places)} (the first is {first})"
 
-# %% ../../nbs/tables/04_layout.ipynb #6ecedba2
+# %% ../../nbs/tables/04_layout.ipynb #e8917635
+UNCALCULATED = "=?"  # stands for a workbook's formula that has no stored value
+_TOTAL = (
+    r"(?i:(.*\W)?(sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt\S*|итого|合计|合計)"
+    r"(\W.*)?)"
+)
+_STATISTICS: dict[str, Callable[[Array], Any]] = {
+    r"(?i:(average|avg|mean|mittelwert|moyenne)\W*)": np.mean,
+    r"(?i:median\W*)": np.median,
+    r"(?i:min(imum)?\W*)": np.min,
+    r"(?i:max(imum)?\W*)": np.max,
+    r"(?i:(count|n)\W*)": len,
+    r"(?i:(sd|std|std?\W*dev)\W*)": lambda values: [values.std(), values.std(ddof=1)],
+}
+_LONGEST_LABEL = 3  # words, as in "North America total"; more make a sentence
+_COLUMNS_CHECKED = 8  # each may cost a pass over the file
+_ROWS_PAST_CHANCE = 10  # a row is seldom the sum of this many others by chance
+
+
+def _label(row: Row) -> str:
+    """The row's first cell with letters, if it is short."""
+    label = next((cell for cell in row if re.search(r"[^\W\d]", cell)), "")
+    return label if len(label.split()) <= _LONGEST_LABEL else ""
+
+
+def _figures(row: Row, above: pa.Table, profile: Profile) -> list[tuple[float, Array]]:
+    """Each of the row's numbers other than 0, with the numbers above it."""
+    figures = []
+    for i in [i for i in profile.forms if re.search("[1-9]", row[i])][:_COLUMNS_CHECKED]:
+        style = number_style(plain(above.column(i)[:SAMPLE_ROWS]), "", ".")
+        if np.isfinite(stated := style.read(pa.array([row[i]]))[0]):
+            values = style.read(above.column(i))
+            figures.append((stated, values[np.isfinite(values)]))
+    return [(stated, values) for stated, values in figures if np.count_nonzero(values) > 1]
+
+
+def _hits(figures: list[tuple[float, Array]], statistic: Any, tolerance: float = 0.01) -> int:
+    """How many of the figures are that statistic of their column."""
+    return sum(bool(np.isclose(x, statistic(above), tolerance, 0).any()) for x, above in figures)
+
+# %% ../../nbs/tables/04_layout.ipynb #d027208a
+def _adds_up(row: Row, others: pa.Table, profile: Profile) -> bool:
+    figures = _figures(row, others, profile)
+    sums = _hits(figures, np.sum)
+    return bool(sums) and 2 * (sums + _hits(figures, np.mean)) >= len(figures)
+
+
+def _is_total(grid: Grid, place: int, above: Array, profile: Profile) -> bool | None:
+    """Whether a row labelled as a total is one, of the rows in the mask `above`; None in doubt."""
+    row, cells = grid.row(place), keep_rows(grid.cells, above)
+    if _adds_up(row, cells, profile):
+        return True
+    label, figures = _label(row), _figures(row, cells, profile)
+    if UNCALCULATED in row and not figures:
+        return True
+    if not profile.forms or filled(row)[0] != label:
+        return False
+    others = np.flatnonzero(matches(grid.cells.column(row.index(label)), _TOTAL) & above).tolist()
+    group = _figures(row, grid.cells[others[-1] + 1 : place], profile) if others else []
+    highest = not figures or any(x > values.max() for x, values in figures)
+    highest &= bool(re.fullmatch(r"(?i)(grand )?\w+\W*", label))  # not "Total Recall"
+    unlabelled = any(not row[i] for i in profile.full_columns if i not in profile.forms)
+    if not (highest or unlabelled or _hits(group, np.sum)):
+        return False
+    return grid.ask([*others, place], "subtotals", "--footer 0") if others else None
+
+
+def _is_summary(grid: Grid, place: int, above: Array, profile: Profile) -> bool | None:
+    """Whether the row sums up those in the mask `above`; None in doubt."""
+    row, cells = grid.row(place), keep_rows(grid.cells, above)
+    if re.fullmatch(_TOTAL, label := _label(row)):
+        return _is_total(grid, place, above, profile)
+    for name, statistic in _STATISTICS.items():
+        if re.fullmatch(name, label) and profile.counts[row.index(label)][label] < 2:
+            figures = _figures(row, cells, profile)
+            return None if 2 * _hits(figures, statistic) >= len(figures) > 0 else False
+    # Without a label, only numbers far above those of the first rows are worth a pass.
+    large = [abs(x) > 2 * abs(top).max() for x, top in _figures(row, cells[:SAMPLE_ROWS], profile)]
+    if len(cells) > SAMPLE_ROWS and 2 * sum(large) < len(large):
+        return False
+    figures = [f for f in _figures(row, cells, profile) if np.count_nonzero(f[1]) > 2]
+    sums = _hits(figures, np.sum, 1e-4)
+    no_label = not row[0] and 0 in profile.full_columns
+    no_chance = no_label or any(np.count_nonzero(f[1]) >= _ROWS_PAST_CHANCE for f in figures)
+    return None if sums >= max(len(figures) / 2, 1 if no_chance else 2) else False
+
+# %% ../../nbs/tables/04_layout.ipynb #c069d5f1
 _BRACKETED = r"\[[^,]*\]|\(\D.*\)"
 _UNIT_SYMBOL = r"[kcmnµM]?([gmlLstVAWJNh]|Hz|Pa|mol)|USD|EUR|years?|days?|.*[/%°$€£²³^].*"
 
@@ -119,114 +205,32 @@ def _doubtful_rows(rows: list[Row], profile: Profile) -> int:
     return len(block) if symbols or (words and unlabelled) or min(len(block), len(words)) > 1 else 0
 
 
-def _check_top(grid: Grid, rows: dict[int, Row], profile: Profile) -> None:
-    """Settle the `rows` under the header."""
+def _check_top(grid: Grid, rows: dict[int, Row], empty: Array, profile: Profile) -> None:
+    """Settle the `rows` under the header, and look for another header after `empty` rows."""
     places = [place for place in rows if grid.is_data[place] and place not in grid.ragged]
     units = list(takewhile(lambda place: _is_units(rows[place], profile), places[:-1]))
     grid.leave_out(units, "units", "--header")
     places = places[len(units) :]
-    for place in places[1 : len(places) // 2]:
-        words = set(profile.split(rows[place])[1])
-        if len(words) == len(profile.forms) > 0 and not any(grid.row(place - 1)):
-            skip = f"--skip {place + grid.first_number - 1}"
-            grid.ask([place], "the header, after an empty row", "--header", skip)
+    labelled = places and re.fullmatch(_TOTAL, _label(rows[places[0]]))
+    if labelled and _adds_up(rows[places[0]], keep_rows(grid.cells, grid.is_data)[1:], profile):
+        grid.leave_out([places.pop(0)], "a total", "--header")
+    for place in np.flatnonzero(grid.is_data[1:] & empty[:-1])[:SAMPLE_ROWS] + 1:
+        words = set(profile.split(grid.row(place))[1])
+        if len(words) == len(profile.forms) > 0 and places and place > places[0]:
+            number, last = place + grid.first_number, len(empty) + grid.first_number - 1
+            either = f"--skip {number - 1} to start there or --skip-rows {number}-{last} to end"
+            grid.ask([place], "the header of another table", "--header", either)
     if count := _doubtful_rows([rows[place] for place in places], profile):
         grid.ask(places[:count], "a description of the columns", "--header")
 
-# %% ../../nbs/tables/04_layout.ipynb #e8917635
-UNCALCULATED = "=?"  # stands for a workbook's formula that has no stored value
-_TOTAL = (
-    r"(?i:(.*\W)?(sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt\S*|итого|合计|合計)"
-    r"(\W.*)?)"
-)
-_STATISTICS: dict[str, Callable[[Array], Any]] = {
-    r"(?i:(average|avg|mean|mittelwert|moyenne)\W*)": np.mean,
-    r"(?i:median\W*)": np.median,
-    r"(?i:min(imum)?\W*)": np.min,
-    r"(?i:max(imum)?\W*)": np.max,
-    r"(?i:(count|n)\W*)": len,
-    r"(?i:(sd|std|std?\W*dev)\W*)": lambda values: [values.std(), values.std(ddof=1)],
-}
-_LONGEST_LABEL = 3  # words, as in "North America total"; more make a sentence
-_COLUMNS_CHECKED = 8  # each may cost a pass over the file
-_ROWS_PAST_CHANCE = 10  # a row is seldom the sum of this many others by chance
-
-
-def _label(row: Row) -> str:
-    """The row's first cell with letters, if it is short."""
-    label = next((cell for cell in row if re.search(r"[^\W\d]", cell)), "")
-    return label if len(label.split()) <= _LONGEST_LABEL else ""
-
-
-def _figures(row: Row, above: pa.Table, profile: Profile) -> list[tuple[float, Array]]:
-    """Each of the row's numbers other than 0, with the numbers above it."""
-    figures = []
-    for i in [i for i in profile.forms if re.search("[1-9]", row[i])][:_COLUMNS_CHECKED]:
-        style = number_style(plain(above.column(i)[:SAMPLE_ROWS]), "", ".")
-        if np.isfinite(stated := style.read(pa.array([row[i]]))[0]):
-            values = style.read(above.column(i))
-            figures.append((stated, values[np.isfinite(values)]))
-    return [(stated, values) for stated, values in figures if len(values) > 1]
-
-
-def _hits(figures: list[tuple[float, Array]], statistic: Any, tolerance: float = 0.01) -> int:
-    """How many of the figures are that statistic of their column."""
-    return sum(bool(np.isclose(x, statistic(above), tolerance, 0).any()) for x, above in figures)
-
-# %% ../../nbs/tables/04_layout.ipynb #d027208a
-def _is_total(grid: Grid, place: int, above: Array, profile: Profile) -> bool | None:
-    """Whether a row labelled as a total is one, of the rows in the mask `above`; None in doubt."""
-    row = grid.row(place)
-    labelled = matches(grid.cells.column(row.index(_label(row))), _TOTAL) & above
-    subtotals = np.flatnonzero(labelled).tolist()
-    for mask in [above & ~labelled] * bool(subtotals) + [above]:
-        figures = _figures(row, keep_rows(grid.cells, mask), profile)
-        sums = _hits(figures, np.sum)
-        if sums and 2 * (sums + _hits(figures, np.mean)) >= len(figures):
-            grid.leave_out([] if mask is above else subtotals, "subtotals", "--footer 0")
-            return True
-    if UNCALCULATED in row and not figures:
-        return True
-    if filled(row)[0] != _label(row):
-        return False
-    lacks_cells = any(not row[i] for i in profile.full_columns)
-    if subtotals:
-        group = _figures(row, grid.cells[subtotals[-1] + 1 : place], profile)
-        if lacks_cells or _hits(group, np.sum) or "subtotal" in _label(row).lower():
-            grid.ask([*subtotals, place], "subtotals", "--footer 0")
-        return False
-    one_word = re.fullmatch(r"(?i)(grand )?\w+\W*", _label(row))
-    highest = one_word and (not figures or any(x > values.max() for x, values in figures))
-    return None if profile.forms and (lacks_cells or highest) else False
-
-
-def _is_summary(grid: Grid, place: int, above: Array, profile: Profile) -> bool | None:
-    """Whether the row sums up those in the mask `above`; None in doubt."""
-    row = grid.row(place)
-    if re.fullmatch(_TOTAL, _label(row)):
-        return _is_total(grid, place, above, profile)
-    cells = keep_rows(grid.cells, above)
-    for name, statistic in _STATISTICS.items():
-        if re.fullmatch(name, _label(row)):
-            figures = _figures(row, cells, profile)
-            hits = _hits(figures, statistic)
-            return False if not hits or 2 * hits < len(figures) else hits > 1 or None
-    # Without a label, only numbers far above those of the first rows are worth a pass.
-    large = [abs(x) > 2 * abs(top).max() for x, top in _figures(row, cells[:SAMPLE_ROWS], profile)]
-    if len(cells) > SAMPLE_ROWS and 2 * sum(large) < len(large):
-        return False
-    figures = [f for f in _figures(row, cells, profile) if np.count_nonzero(f[1]) > 2]
-    sums = _hits(figures, np.sum, 1e-4)
-    no_label = not row[0] and 0 in profile.full_columns
-    no_chance = no_label or any(np.count_nonzero(f[1]) >= _ROWS_PAST_CHANCE for f in figures)
-    return None if sums >= max(len(figures) / 2, 1 if no_chance else 2) else False
-
-# %% ../../nbs/tables/04_layout.ipynb #c069d5f1
+# %% ../../nbs/tables/04_layout.ipynb #13798595
 _FOOTER_ROWS = 30  # how far from the end totals and notes are looked for
 
 
 def _is_footnote(grid: Grid, place: int, set_apart: bool, profile: Profile) -> bool | None:
     row = grid.row(place)
+    if any(row[1:]) and not set_apart:
+        return False
     worded = bool(re.match(r"[#*(`©]|(\w+ ){0,2}\w+: ", row[0]))
     worded |= profile.is_word(row, 0) and _is_text(row[0])
     signs = (place in grid.ragged) + set_apart + worded
@@ -238,29 +242,31 @@ def _check_bottom(grid: Grid, profile: Profile) -> None:
     places = np.flatnonzero(grid.is_data)[2:][-_FOOTER_ROWS:].tolist()[::-1]
     lone_is_usual = 2 * sum(not any(row[1:]) for row in profile.body) > len(profile.body)
 
-    def is_lone(place: int) -> bool:
+    def is_bare(place: int) -> bool:
         row = grid.row(place)
-        return not any(row[1:]) and (place in grid.ragged or not lone_is_usual)
+        if not any(row[1:]):
+            return place in grid.ragged or not lone_is_usual
+        return bool(profile.forms) and not profile.split(row)[0]
 
     def is_labelled(place: int) -> bool:
         return any(re.fullmatch(name, _label(grid.row(place))) for name in [_TOTAL, *_STATISTICS])
 
     above = grid.is_data.copy()
-    above[list(takewhile(lambda place: is_lone(place) or is_labelled(place), places))] = False
-    footer: list[bool | None] = []
+    above[list(takewhile(lambda place: is_bare(place) or is_labelled(place), places))] = False
+    footer: dict[int, bool | None] = {}
     for place in places:
         above[place:] = False
-        if is_lone(place) and not re.fullmatch(_TOTAL, _label(grid.row(place))):
+        if is_bare(place) and not re.fullmatch(_TOTAL, _label(grid.row(place))):
             gap = grid.is_data[np.flatnonzero(above).max(initial=0) : place]
             answer = _is_footnote(grid, place, not gap.all(), profile)
         else:
             answer = grid.is_data[place] and _is_summary(grid, place, above, profile)
         if answer is not None and not answer:
             break
-        footer.append(answer)
-    if doubtful := [place for place, answer in zip(places, footer) if answer is None]:
+        footer[place] = answer
+    if doubtful := list(takewhile(lambda place: not footer[place], reversed(footer))):
         grid.ask(doubtful, "a footer of totals or notes", "--footer 0", f"--footer {len(footer)}")
-    grid.leave_out(places[: len(footer)], "a footer", "--footer 0")
+    grid.leave_out(list(footer), "a footer", "--footer 0")
 
 # %% ../../nbs/tables/04_layout.ipynb #26e3da4f
 def keep_rows(cells: pa.Table, mask: Array) -> pa.Table:
@@ -280,7 +286,7 @@ def _settle_header(grid: Grid, rows: dict[int, Row], profile: Profile, header: b
     if not header and verdict == "data":
         grid.notes.append("Found no header (--header overrules).")
         return None
-    if not header and not profile.forms:  # among words alone, names look like data
+    if not header and (not profile.forms or profile.split(rows[place])[0]):  # names look like data
         names = listing(filled(rows[place]), 3)
         grid.notes.append(f"Took {names} as column names (--no-header overrules).")
     grid.is_data[place] = False
@@ -311,12 +317,12 @@ def find_layout(
     if rows[top[0]][0] == "smedoids_row" and header is not False:
         header, footer = True, footer or 0
     place = None if header is False else _settle_header(grid, rows, profile, header)
-    if place is not None and not header:
-        _check_top(grid, rows, profile)
     if footer is None:
         _check_bottom(grid, profile)
     elif footer:
         grid.is_data[np.flatnonzero(grid.is_data)[-footer:]] = False
+    if place is not None and not header:
+        _check_top(grid, rows, empty, profile)
     for ragged, error in grid.ragged.items():
         if grid.is_data[ragged] or ragged == place:
             raise error()

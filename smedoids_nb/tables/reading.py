@@ -97,7 +97,7 @@ def _read_text(path: Path, name: str, options: ReadOptions) -> tuple[bytes, list
             raise InputError(
                 f"{name} is not a whole compressed file ({error}); copy it again."
             ) from None
-    return to_utf8(data, name, options.encoding)
+    return (b"", []) if data.isspace() else to_utf8(data, name, options.encoding)
 
 
 def _without_guards(table: Table) -> Table:

@@ -31,6 +31,7 @@ from ..support.files import PathLike
 from ..support.threads import blocks
 from smedoids_nb.tables.cells import (
     GAP,
+    Array,
     Cells,
     Table,
     as_text,
@@ -104,11 +105,18 @@ def _check_cell(text: str) -> None:
 
 # %% ../../nbs/tables/10_writing.ipynb #0e2ea1a7
 Sink: TypeAlias = Callable[[pa.Table], None]
+_ODD_START = np.array([not bytes([byte]).isalnum() for byte in range(256)])
 
 
 def _has_formula(text: Cells) -> bool:
-    signed = text.filter(pc.match_substring_regex(text, f"^{FORMULA_START}"))
-    return any(map(needs_guard, signed.filter(~matches(signed, r"-\d+(\.\d+)?")).to_pylist()))
+    _, offsets, data = text.buffers()
+    if not data:
+        return False
+    starts: Array = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)
+    first = np.frombuffer(data, np.uint8).take(starts[text.offset :][: len(text)], mode="clip")
+    odd = text.filter(_ODD_START.take(first))
+    odd = odd.filter(~matches(odd, r"-\d+(\.\d+)?"))
+    return any(map(needs_guard, odd.filter(matches(odd, f"{FORMULA_START}(?s:.*)")).to_pylist()))
 
 
 def _csv_sink(file: Any, header: list[str], separator: str, exact: bool) -> Sink:
@@ -118,7 +126,7 @@ def _csv_sink(file: Any, header: list[str], separator: str, exact: bool) -> Sink
 
     def encoded(cells: pa.Table) -> Any:
         text = pa.table([as_text(column) for column in cells.columns], cells.column_names)
-        words = [t for t, c in zip(text, cells) if not pa.types.is_primitive(c.type)]
+        words = [plain(t) for t, c in zip(text, cells) if not pa.types.is_primitive(c.type)]
         if exact or not any(map(_has_formula, words)):
             with suppress(pa.ArrowInvalid):  # a cell needs quotes
                 arrow_csv.write_csv(text, buffer := pa.BufferOutputStream(), unquoted)
