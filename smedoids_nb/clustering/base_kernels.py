@@ -172,8 +172,8 @@ class KernelBuilder:
 
     @property
     def n_directions(self) -> int:
-        if self.n_clusters and self.n_clusters <= MAX_ROUNDED:
-            return self.n_clusters
+        if self.n_clusters and (self.n_clusters <= MAX_ROUNDED or len(self.views.names) > 1):
+            return min(self.n_clusters, MAX_ROUNDED)
         return min(TYPICAL_COUNT, len(self.views.present))
 
     @property
