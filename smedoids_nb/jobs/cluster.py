@@ -22,7 +22,7 @@ from ..support import files
 from ..support.errors import InputError
 from ..tables import writing
 from ..tables.cells import Table
-from ..tables.reading import source_files
+from ..tables.parquet import source_files
 
 # %% ../../nbs/jobs/12_cluster.ipynb #339e3dba
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from ..support import files
 from ..support.errors import InputError
 from ..tables.cells import Table
 from ..tables.large import Source, open_source
-from ..tables.reading import read_table, source_files
+from ..tables.parquet import source_files
+from ..tables.reading import read_table
 from ..tables.writing import check_output, table_writer
 
 if TYPE_CHECKING:

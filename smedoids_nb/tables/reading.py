@@ -39,7 +39,6 @@ from .formats import ReadOptions, check_size, reading_as
 from .layout import UNCALCULATED, Grid, find_layout, keep_rows
 from .matrices import read_matrices
 from .parquet import is_parquet, parquet_parts
-from .parquet import source_files as source_files
 from .workbooks import read_sheet
 
 # %% ../../nbs/tables/06_reading.ipynb #8a3af6fd
