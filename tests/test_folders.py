@@ -65,7 +65,7 @@ def stopped(folder, texts, step, how):
 def can_exchange(tmp_path):
     try:
         folders._exchange(tmp_path, tmp_path)
-    except OSError:
+    except (OSError, NotImplementedError):
         return False
     return True
 

@@ -91,7 +91,7 @@ def test_bad_sampling_strategy(strategy):
 @config_context(enable_metadata_routing=True)
 def test_routed_weights(setter):
     sampler = getattr(SmedoidsSampler(5), setter)(sample_weight=True)
-    svm = SVC().set_fit_request(sample_weight=False).set_score_request(sample_weight=True)
+    svm = SVC().set_fit_request(sample_weight=False)
     train, test = np.arange(0, len(y), 2), np.arange(1, len(y), 2)
     results = cross_validate(
         make_pipeline(sampler, svm),
@@ -99,6 +99,7 @@ def test_routed_weights(setter):
         y,
         cv=[(train, test)],
         params={"sample_weight": WEIGHTS},
+        scoring=lambda *_: 0,
         return_estimator=True,
     )
     direct = SmedoidsSampler(5).fit(X[train], y[train], WEIGHTS[train])

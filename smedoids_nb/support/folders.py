@@ -98,10 +98,10 @@ def _lock(folder: Path, locks: ExitStack) -> None:
 
 # %% ../../nbs/support/12_folders.ipynb #2d9ea1cf
 def _exchange(one: Path, other: Path) -> None:
-    """Swap the names of two folders in one step, or raise OSError."""
+    """Swap the names of two folders in one step."""
     library = ctypes.CDLL(None, use_errno=True) if sys.platform == "linux" else None
     if library is None or not hasattr(library, "renameat2"):
-        raise OSError("This system cannot exchange folders.")
+        raise NotImplementedError("This system cannot exchange folders.")
     at_fdcwd, rename_exchange = -100, 2  # see `man 2 renameat2`
     if library.renameat2(at_fdcwd, bytes(one), at_fdcwd, bytes(other), rename_exchange):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(one))
