@@ -31,9 +31,7 @@ website:
       - departures.ipynb
       - 01_kernels.ipynb
       - section: How Smedoids works
-        contents: selection/0*.ipynb
-      - section: The estimator and streams
-        contents: selection/1*.ipynb
+        contents: selection/*.ipynb
       - section: How the sampler works
         contents: sampling/*.ipynb
       - section: Rival selectors

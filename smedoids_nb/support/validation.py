@@ -50,8 +50,11 @@ def check_finite(X: Matrix, name: str = "X", n_jobs: int | None = None, first_ro
                 "(counting from 0); fill it in or drop the row."
             )
 
-    if cells.dtype.kind == "f":
-        in_threads(check, blocks(len(cells), BLOCK_CELLS // cells.shape[1]), n_jobs)
+    parts = blocks(len(cells), BLOCK_CELLS // cells.shape[1]) if cells.dtype.kind == "f" else []
+    if len(parts) == 1:  # quicker than setting up the threads
+        check(parts[0])
+    elif parts:
+        in_threads(check, parts, n_jobs)
 
 # %% ../../nbs/support/06_validation.ipynb #9a616447
 def _check_column_types(X: Any, name: str) -> None:
