@@ -308,3 +308,12 @@ def test_help_loads_no_large_library_and_jobs_need_no_command():
         "assert not {'click', 'smedoids_nb.cli', 'sklearn', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_group_far_along_one_column_gets_a_pick(seed, tmp_path):
+    X = np.random.default_rng(seed).normal(size=(60_000, 5))
+    X[:20] = X[:20] / 10 + [12, 0, 0, 0, 0]
+    pd.DataFrame(X, columns=list("abcde")).to_parquet(table := tmp_path / "t.parquet")
+    assert main(["select", str(table), "-n", "20", "-o", str(tmp_path / "picks.csv")]) == 0
+    assert pd.read_csv(tmp_path / "picks.csv").smedoids_row.min() < 20
