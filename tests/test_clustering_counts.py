@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
@@ -49,6 +49,56 @@ def test_strays_beside_a_real_category_or_rounded_numbers(count):
 def test_a_category_that_matters_is_used():
     X, groups = blobs(centres=[[0, 0], [2, 0], [12, 0]])
     assert ari(groups, MKKLV(3).fit_predict(np.c_[X, np.eye(3)[groups]])) == 1
+
+
+def noisy_copy(groups, share, rng):
+    """One-hot `groups` in `share` of the rows, and a random group in the rest."""
+    n = len(groups)
+    return np.eye(3)[np.where(rng.random(n) < share, groups, rng.integers(3, size=n))]
+
+
+@each_count
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_a_related_category_does_not_overpower_clear_numbers(count, share):
+    X, groups = blobs()
+    views = [X, noisy_copy(groups, share, np.random.default_rng(1))]
+    assert ari(groups, MKKLV(3 if count == "given" else count).fit_predict(views)) > 0.99
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_categories_lead_when_the_numbers_have_no_clusters(shift):
+    (X, groups), rng = blobs(centres=shift * np.eye(3)), np.random.default_rng(1)
+    categories = np.hstack([noisy_copy(groups, 0.95, rng) for _ in range(3)])
+    assert ari(groups, MKKLV(3).fit_predict([X, categories])) > 0.95
+
+
+def test_a_small_piece_within_a_cloud_is_no_cluster():
+    X, digit = load_digits(return_X_y=True)  # 27 of the ones are each other's only neighbours
+    labels = MKKLV(10).fit_predict(X)
+    assert np.bincount(labels).min() > 100 and ari(digit, labels) > 0.88
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_keeps_thin_curves_whole(seed):
+    rng, ring = np.random.default_rng(seed), np.arange(800) % 2
+    angles = rng.uniform(0, 2 * np.pi, 800)
+    X = np.c_[np.cos(angles), np.sin(angles), ring] + rng.normal(0, 0.04, (800, 3))
+    assert ari(ring, MKKLV("auto").fit_predict(X)) == 1
+    assert MKKLV("auto").fit(blobs([900, 100], [[0], [100]], seed)[0]).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("width", [1, 3, 20])
+def test_a_few_rows_are_clusters_only_if_repeated(width):
+    rows = np.random.default_rng(width).normal(size=(5, width))
+    model = MKKLV("auto").fit(np.repeat(rows, 60, axis=0))
+    assert model.n_clusters_ == 5 and model.strength_ > 0.9
+    assert MKKLV("auto").fit(rows).n_clusters_ == 1 and MKKLV(2).fit(rows[:2]).strength_ == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_kernels_that_are_all_alike(seed):
+    rows = np.random.default_rng(seed).normal(size=(5, 20))
+    assert MKKLV("auto").fit(np.repeat(rows, 1 + seed, axis=0)).n_clusters_ <= 5
 
 
 @each_count

@@ -115,8 +115,9 @@ class MKKLV(Clusterer):
     """Cluster rows that are described by several views, or by one.
 
     Each view becomes a kernel of its nearest-neighbour graph. The kernels are combined with a
-    weight for each, and a latent variable for each row in each. Views of noise are set aside, and
-    copies of a view share one weight. No n × n array is made unless the kernels are precomputed.
+    weight for each, and a latent variable for each row in each. Views of noise are set aside,
+    copies of a view share one weight, and a view with few distinct rows counts for less beside one
+    with clusters of its own. No n × n array is made unless the kernels are precomputed.
 
     This is a reconstruction of Li, Dou and Liu's multiple kernel k-means via latent variables
     (2016), and is not known to be their objective.
