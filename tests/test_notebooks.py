@@ -19,7 +19,8 @@ NOTEBOOKS = sorted(
 
 def nbdev(command, *arguments, folder=ROOT):
     program = shutil.which(f"nbdev-{command}", path=Path(sys.executable).parent)
-    toy_size = os.environ | {"SMEDOIDS_FULL": "0"}
+    # pytest already runs a notebook on each core, where idle BLAS threads would spin.
+    toy_size = os.environ | {"SMEDOIDS_FULL": "0", "OMP_NUM_THREADS": "1"}
     return subprocess.run(
         [program, *arguments], cwd=folder, env=toy_size, capture_output=True, text=True
     )
