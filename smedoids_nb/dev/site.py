@@ -100,7 +100,9 @@ class Reference:
         for method, value in (
             inspect.getmembers(symbol, inspect.isroutine) if inspect.isclass(symbol) else ()
         ):
-            if method[0] != "_" and (value.__module__ or "").startswith("smedoids_nb"):
+            if method[0] != "_" and (getattr(value, "__module__", None) or "").startswith(
+                "smedoids_nb"
+            ):
                 title = f"{heading}# {name}.{method}"
                 parts += [title, _signature(method, value), _markdown(inspect.getdoc(value) or "")]
         return "\n\n".join(parts)
