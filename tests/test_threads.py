@@ -115,3 +115,9 @@ def fit():
 threading.Thread(target=fit).start()
 """
     assert python(code) == "30"
+
+
+def test_our_own_limit_on_blas_takes_no_cores_away():
+    cores = thread_count()
+    with serial_blas(), threadpool_limits(1, "openmp"):  # as a BLAS built on OpenMP does
+        assert thread_count() == cores
