@@ -96,6 +96,7 @@ def test_a_scheduler_that_cannot_be_reached(monkeypatch, address):
     with socket.socket() as deaf, pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
         deaf.bind(("127.0.0.1", 0))
         connect(address.format(deaf.getsockname()[1]))
+    assert da.ones(3).sum().compute() == 3
 
 
 def test_overlapping_calls_leave_dask_as_it_was():
