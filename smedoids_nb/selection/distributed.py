@@ -55,17 +55,16 @@ def is_dask(X: Any) -> bool:
 def connect(address: str) -> Any:
     """Return a Dask client for the scheduler at `address`, to use in a `with` block."""
     try:
-        import dask
         from distributed import Client
     except ImportError:
         raise MissingExtraError(
             'Dask is not installed; run pip install ".[dask]" in your copy of smedoids-nb.'
         ) from None
-    scheduler = dask.config.get("scheduler", None)
     try:
+        # A default client that fails to start would stay Dask's default, so another tries first.
+        Client(address, timeout=CONNECT_SECONDS, set_as_default=False).close()
         return Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        dask.config.set(scheduler=scheduler)  # a client that fails to start stays the default
         raise InputError(
             f"Cannot reach a Dask scheduler at {address} ({error}); check that it is running, and "
             "give the address that it printed."
