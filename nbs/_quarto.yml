@@ -38,6 +38,8 @@ website:
         contents: selection/baselines/*.ipynb
       - section: How MKKLV works
         contents: clustering/*.ipynb
+      - section: How the labeller works
+        contents: labelling/*.ipynb
       - section: Neighbours
         contents: neighbours/*.ipynb
       - section: Experiments
@@ -48,6 +50,10 @@ website:
         contents: summaries/*.ipynb
       - section: Tables
         contents: tables/*.ipynb
+      - section: Pretrained models
+        contents: embedding/*.ipynb
+      - section: Descriptions and reports
+        contents: reports/*.ipynb
       - section: Jobs
         contents: jobs/*.ipynb
       - section: The command
