@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+UNAVAILABLE = r"(?:DataUnavailableError|MissingExtraError)\S*: (.*)"
 NOTEBOOKS = sorted(
     path.relative_to(ROOT).as_posix()
     for path in ROOT.glob("nbs/**/*.ipynb")
@@ -30,7 +31,7 @@ def nbdev(command, *arguments, folder=ROOT):
 def test_notebook_runs(notebook):
     run = nbdev("test", notebook, "--n-workers", "0")
     output = run.stdout + run.stderr
-    if run.returncode and (missing := re.search(r"DataUnavailableError\S*: (.*)", output)):
+    if run.returncode and (missing := re.search(UNAVAILABLE, output)):
         pytest.skip(missing[1])
     assert run.returncode == 0, output
 
