@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from smedoids_nb import InputError, summarize_images
 from smedoids_nb.dev.synthetic import scene
 from smedoids_nb.summaries.images import find_pictures
-from smedoids_nb.summaries.pictures import read_picture
+from smedoids_nb.support.pictures import read_picture
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

@@ -13,7 +13,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from .colour import apply_tags
+from ..support.colour import apply_tags
 from ..support.errors import InputError
 
 # %% ../../nbs/summaries/04_display.ipynb #1a8f233c

@@ -23,10 +23,10 @@ from scipy.spatial.distance import cdist
 from ..selection.estimator import Smedoids
 from .features import SIDE, picture_features
 from .output import Summary, check_count
-from .pictures import find_pictures as find_pictures
-from .pictures import read_picture, search_folder, unsupported
 from .sheet import contact_sheet
 from ..support.errors import InputError
+from ..support.pictures import find_pictures as find_pictures
+from ..support.pictures import read_picture, search_folder, unsupported
 from ..support.threads import blocks, in_threads, progress_bar
 
 # %% ../../nbs/summaries/12_images.ipynb #f32c95d0
