@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from ..tables.cells import Table
 from ..tables.encoder import TableEncoder
+from ..tables.picture_encoder import PictureEncoder
 
 # %% ../../nbs/jobs/01_encoding.ipynb #c00edfc5
 def tell(lines: Iterable[str], label: str = "") -> None:
@@ -27,6 +28,10 @@ def fit_encoder(table: Table, label: str = "", n_rows: int | None = None, **enco
     """A transformer for the table's cells. Tells the user how it uses them."""
     tell(table.notes, label)
     table.notes.clear()
+    if table.pictures:
+        pictures = PictureEncoder(encoding.get("embed", False)).fit(table)
+        tell([pictures.summary()], label)
+        return pictures
     if sparse.issparse(table.cells):
         names = table.names if encoding.get("columns") or encoding.get("ignore") else []
         used = set(table.find(encoding["columns"]) if encoding.get("columns") else names)

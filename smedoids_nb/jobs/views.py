@@ -131,6 +131,8 @@ def encode_group(group: ColumnGroup, alone: bool, encoding: Mapping[str, Any]) -
         encoder = fit_encoder(table, group.name, **options)
     except InputError as error:
         raise InputError(f"{group.name}: {error}") from None
+    if table.pictures:
+        return Encoded({"pictures": encoder.transform(table.cells)}, blank, {"path"})
     if sparse.issparse(table.cells):
         return Encoded({"numbers": encoder.transform(table.cells)}, blank, set())
     blank = encoder.blank_rows(table.cells)

@@ -27,11 +27,17 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     """Return the file that `path` leads to, or say why it must not or cannot be written."""
-    target = Path(path).resolve()
+    target, inputs = Path(path).resolve(), list(inputs)
     if target.is_dir():
         raise NotAFileError(f"{path} is a folder; give the name of a file to write.")
     if target.exists() and any(os.path.exists(one) and target.samefile(one) for one in inputs):
         raise InputError(f"{path} is also an input; choose another name for the output.")
+    if target.suffix.lower() == ".png":
+        for folder in [one for one in inputs if os.path.isdir(one)]:
+            if target.is_relative_to(Path(folder).resolve()):
+                raise InputError(
+                    f"{path} would become one of the pictures in {folder}; save it elsewhere."
+                )
     if not target.parent.is_dir():
         raise MissingFileError(f"Cannot write {path}: its folder does not exist; create it first.")
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(path, os.W_OK)):

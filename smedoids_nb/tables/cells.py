@@ -14,6 +14,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -173,6 +174,10 @@ class Table:
         What the reader decided, for the user to check.
     untyped : set of str
         The columns that are text only because the file gave them no one type.
+    pictures : Path, optional
+        The folder, if the rows are the pictures in one. The column `path` starts from it.
+    decoded : Decoded, optional
+        What was kept of those pictures when they were read.
     """
 
     name: str
@@ -180,6 +185,8 @@ class Table:
     header: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     untyped: frozenset[str] = frozenset()
+    pictures: Path | None = None
+    decoded: Any = None
 
     def __len__(self) -> int:
         return int(self.cells.shape[0])

@@ -25,12 +25,7 @@ _SUFFIXES = (".parquet", ".pq")
 _LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 
 
-def is_parquet(path: Path) -> bool:
-    """Whether `path` is read as Parquet."""
-    return path.suffix.lower() in _SUFFIXES or (str(path) != "-" and path.is_dir())
-
-
-def source_files(path: Path) -> list[Path]:
+def _parquet_files(path: Path) -> list[Path]:
     """The file itself, or a folder's Parquet files with `part-2` before `part-10`."""
     if not path.is_dir():
         return [path]
@@ -43,15 +38,41 @@ def source_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
-def _check_folder(path: Path, files: list[Path]) -> None:
-    if not files:
-        raise InputError(f"The folder {path} holds no .parquet files; name a file instead.")
+def _check_folder(files: list[Path]) -> None:
     for folder in {folder for file in files for folder in file.absolute().parents}:
         for kind in [kind for kind, log in _LOGS.items() if any(folder.glob(log))]:
             raise InputError(
                 f"{folder} is a {kind} table, whose files may hold deleted rows; export it to "
                 "plain Parquet first."
             )
+
+# %% ../../nbs/tables/09_parquet.ipynb #277cee17
+def _is_output(file: Path) -> bool:
+    from pyarrow.parquet import read_schema
+
+    with reading_as("Parquet", file):
+        return read_schema(file).names[:1] == ["smedoids_row"]
+
+
+def _pictures_in(folder: Path) -> list[Path]:
+    from smedoids_nb.support.pictures import find_pictures
+
+    return find_pictures(folder)
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether `path` is read as Parquet."""
+    if str(path) == "-" or not path.is_dir():
+        return path.suffix.lower() in _SUFFIXES
+    files = _parquet_files(path)
+    return bool(files) and not (all(map(_is_output, files)) and _pictures_in(path))
+
+
+def source_files(path: Path) -> list[Path]:
+    """The files that a table is read from. A folder of pictures is among its own."""
+    if str(path) != "-" and path.is_dir() and not is_parquet(path):
+        return [path, *_pictures_in(path)]
+    return _parquet_files(path)
 
 # %% ../../nbs/tables/09_parquet.ipynb #1cb7a4b6
 def _partitions(path: Path, files: list[Path]) -> dict[str, Cells]:
@@ -139,9 +160,9 @@ def parquet_parts(path: Path) -> list[ParquetPart]:
     """The files of a Parquet table."""
     from pyarrow.parquet import read_schema
 
-    files = source_files(path)
+    files = _parquet_files(path)
     if path.is_dir():
-        _check_folder(path, files)
+        _check_folder(files)
     added = _partitions(path, files)
     _register_pandas_types()
     with reading_as("Parquet", path):
