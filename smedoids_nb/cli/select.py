@@ -26,7 +26,11 @@ from .table_options import table_options
 @click.option(
     "--keep",
     metavar="FILE",
-    help="An earlier output, whose rows stay among the picks and count towards -n.",
+    help="An earlier output, whose rows stay among the picks, with the columns that you added, "
+    "and count towards -n; smedoids_new marks the others.",
+)
+@click.option(
+    "--key", metavar="COLUMN", help="Names each row, so that --keep finds it in a changed FILE."
 )
 @click.option("--assign", metavar="FILE", help="Write every row's representative and score here.")
 @click.option("--plot", metavar="PNG", help="Draw a map of the picks, and the error by count.")

@@ -23,7 +23,6 @@ from ..support.errors import InputError
 from ..tables.cells import Table
 from ..tables.large import Source, open_source
 from ..tables.parquet import source_files
-from ..tables.reading import read_table
 from ..tables.writing import check_output, table_writer
 
 if TYPE_CHECKING:
@@ -73,12 +72,18 @@ def _one_column(table: Table, name: str | None, option: str) -> str | None:
     return found[0]
 
 
-def _read_kept(path: str | None, source: Source) -> Any:
-    if not path:
-        return np.zeros(0, np.intp)
-    from smedoids_nb.jobs.kept import kept_rows
+def _read_kept(path: str | None, source: Source, key: str | None, output: str | None) -> Any:
+    """The earlier output, if any. Also checks the key, and that `output` may be replaced."""
+    from smedoids_nb.jobs.carrying import check_replaceable
+    from smedoids_nb.jobs.kept import match_earlier, read_earlier
+    from smedoids_nb.jobs.locating import keys_of
+    from smedoids_nb.jobs.matching import key_column
 
-    return kept_rows(read_table(path, header=True, footer=0), source)
+    if key and not path:
+        keys_of(source, key_column(source.head, key))
+    kept = match_earlier(read_earlier(path), source, key) if path else None
+    check_replaceable(output, source, kept, key)
+    return kept
 
 # %% ../../nbs/jobs/02_select.ipynb #85de9062
 def _write_assignment(
@@ -111,6 +116,7 @@ def select_rows(
     by: str | None = None,
     weight: str | None = None,
     keep: str | None = None,
+    key: str | None = None,
     scheduler: str | None = None,
     seed: int = 0,
     progress: bool = False,
@@ -130,17 +136,26 @@ def select_rows(
         source.head if isinstance(source.head.cells, pa.Table) else None,
     )
     by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
-    kept = _read_kept(keep, source)
+    kept = _read_kept(keep, source, key, outputs.picks)
 
     from smedoids_nb.jobs.batches import PassRunner, fit_batch_encoder, sample_of
+    from smedoids_nb.jobs.carrying import with_kept
     from smedoids_nb.jobs.encoding import tell
+    from smedoids_nb.jobs.matching import columns_in
     from smedoids_nb.jobs.picking import pick
     from smedoids_nb.selection.distributed import connect
 
+    tell(kept.notes if kept else [], keep or "")
+    positions = kept.positions if kept else np.zeros(0, np.intp)
+    if key:
+        encoding = {
+            **encoding,
+            "ignore": [*encoding.get("ignore", ()), *columns_in(source.head, key)],
+        }
     with connect(scheduler) if scheduler else nullcontext():
         runner = PassRunner(source, bool(scheduler), progress)
         sample = sample_of(runner)
-        encoder = fit_batch_encoder(sample, len(source), kept, by, weight, **encoding)
+        encoder = fit_batch_encoder(sample, len(source), positions, by, weight, **encoding)
         choice, picked = pick(runner, encoder, sample, count, seed)
 
     with ExitStack() as drafts:
@@ -151,5 +166,6 @@ def select_rows(
             _write_assignment(write, choice, source, encoder)
         weights = choice.weights.round().astype(int) if weight is None else choice.weights
         write = drafts.enter_context(table_writer(outputs.picks, inputs, outputs.exact))
-        write({"smedoids_row": choice.rows, "smedoids_weight": weights}, picked)
+        ours = {"smedoids_row": choice.rows, "smedoids_weight": weights}
+        write(*(with_kept(ours, picked, kept) if kept else (ours, picked)))
     tell([f"Picked {len(choice.rows):,} of {len(source):,} rows."])

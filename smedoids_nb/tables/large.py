@@ -138,6 +138,11 @@ class Source:
     head: Table
     pieces: list[Piece]
 
+    @staticmethod
+    def of(table: Table) -> "Source":
+        """A table that is in memory."""
+        return Source(table, [_WholePiece(table.cells, 0, len(table))])
+
     def __len__(self) -> int:
         return self.pieces[-1].stop - self.pieces[0].start
 
@@ -193,5 +198,4 @@ def open_source(file: PathLike, in_pieces: bool = False, **options: Any) -> Sour
     if pieces and (in_pieces or len(pieces) > 1 or getattr(pieces[0], "size", 0) > PIECE_BYTES):
         head = Table(os.fspath(file), next(pieces[0].blocks()))
         return Source(head.take(np.arange(1)), pieces)
-    table = read_table(file, **options)
-    return Source(table, [_WholePiece(table.cells, 0, len(table))])
+    return Source.of(read_table(file, **options))
