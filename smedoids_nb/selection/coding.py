@@ -68,27 +68,30 @@ class Dictionary:
         atoms = np.broadcast_to(np.arange(len(gram), dtype=np.int32), coefs.shape)
         return atoms, coefs, np.maximum(own - explained, 0)
 
-    def blocks(self, X: Matrix) -> list[slice]:
-        """Blocks of the rows of `X` whose working arrays fit in the processor's cache."""
+    def blocks(self, X: Matrix, n: int | None = None) -> list[slice]:
+        """Blocks of the rows of `X`, or of `n` of them, whose working arrays fit in the cache."""
         count = len(self.atoms)
         slots = min(self.rule.sparsity, count) if self.rule.l1_radius is None else 1
         record = code_type(slots, self.atoms.norms.dtype).itemsize
-        return row_blocks(X, padded(count) + record // 8)
+        return row_blocks(X, padded(count) + record // 8, n)
 
-    def code(self, X: Matrix, n_jobs: int | None = None) -> tuple[Any, Array]:
-        """The codes of the rows of `X` as a CSR matrix, and their squared errors."""
+    def code(
+        self, X: Matrix, n_jobs: int | None = None, at: Array | None = None
+    ) -> tuple[Any, Array]:
+        """The codes of the rows of `X`, or of those `at` some positions, and their errors."""
+        n = X.shape[0] if at is None else len(at)
 
         def code_block(block: slice) -> tuple[Array, ...]:
-            rows = self.kernel.embed(X, block, self.atoms.norms.dtype)
+            rows = self.kernel.embed(X, block if at is None else at[block], self.atoms.norms.dtype)
             similarities = self.kernel.similarities(rows, self.atoms)
             atoms, coefs, errors = self.solve(similarities, self.kernel.own(rows))
             used = coefs != 0
             return coefs[used], atoms[used], used.sum(axis=1), errors
 
-        parts = in_threads(code_block, self.blocks(X), n_jobs)
+        parts = in_threads(code_block, self.blocks(X, n), n_jobs)
         coefs, atoms, counts, errors = (np.concatenate(part) for part in zip(*parts))
         layout = coefs.astype(np.float64, copy=False), atoms, np.r_[0, np.cumsum(counts)]
-        codes = sparse.csr_matrix(layout, shape=(X.shape[0], len(self.atoms)))
+        codes = sparse.csr_matrix(layout, shape=(n, len(self.atoms)))
         codes.sort_indices()
         return codes, errors.astype(np.float64)
 

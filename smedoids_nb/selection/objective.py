@@ -7,12 +7,12 @@ __all__ = ['Problem', 'Solution']
 
 # %% ../../nbs/selection/01_objective.ipynb #1085b489
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels import Kernel
+from ..kernels import Kernel, Precomputed
 from .coding import Dictionary, Rule
 from .sample import Sample
 from ..support.validation import Array, Matrix
@@ -35,6 +35,13 @@ class Problem:
     def first_picks(self, count: int) -> Array:
         """The kept rows and then the starting ones, up to `count`."""
         return np.array([*dict.fromkeys([*self.keep, *self.init])][:count], np.intp)
+
+    def part(self, at: Array, weights: Array, keep: Array, init: Array) -> "Problem":
+        """The problem on the rows `X[at]` alone, for one thread."""
+        X, kernel = self.X[at], self.kernel
+        if isinstance(kernel, Precomputed):
+            X, kernel = X[:, at], replace(kernel, norms=kernel.norms[at])
+        return Problem(X, weights, kernel, self.rule, keep, init, n_jobs=1)
 
     def dictionary(self, picks: Array, dtype: Any = np.float64) -> Dictionary:
         """The rows at `picks`, as atoms."""

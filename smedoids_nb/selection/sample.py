@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['PILOT_ROWS_PER_CENTRE', 'PILOT_ROWS', 'SEED_BATCHES', 'MEDOID_ROWS', 'BY_WEIGHT', 'STRETCH_ROWS', 'two_nearest',
-           'nearest', 'rough_centres', 'Sample', 'inclusion_chances', 'draw_distinct', 'thin', 'draw_sample']
+           'nearest', 'nearest_in_table', 'cluster_centres', 'rough_centres', 'Sample', 'inclusion_chances',
+           'draw_distinct', 'thin', 'draw_sample']
 
 # %% ../../nbs/selection/06_sample.ipynb #99edeba1
 import math
@@ -46,6 +47,20 @@ def nearest(kernel: Kernel, rows: Rows, centres: Rows, n_jobs: int | None) -> tu
     )
     return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
 
+
+def nearest_in_table(
+    kernel: Kernel, X: Matrix, at: Array, centres: Rows, n_jobs: int | None
+) -> tuple[Array, Array]:
+    """The same for the rows `X[at]`, which are embedded a block at a time."""
+    parts = in_threads(
+        lambda block: two_nearest(
+            kernel.distances(kernel.embed(X, at[block], centres.norms.dtype), centres)
+        ),
+        row_blocks(X, len(centres), len(at)),
+        n_jobs,
+    )
+    return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
+
 # %% ../../nbs/selection/06_sample.ipynb #8a072f37
 PILOT_ROWS_PER_CENTRE = 8  # enough for a rough mean
 PILOT_ROWS = 400, 8000  # fewer would save no time; the work of more grows with centres squared
@@ -53,7 +68,7 @@ SEED_BATCHES = 3  # the later ones find what the first, which is uniform, has mi
 MEDOID_ROWS = 200  # of a cluster, compared pair by pair
 
 
-def _centres(kernel: Kernel, rows: Rows, means: Matrix) -> Rows:
+def cluster_centres(kernel: Kernel, rows: Rows, means: Matrix) -> Rows:
     """The centres of the clusters whose `averaging` matrix is `means`."""
     if kernel.averages:
         features = means.T.tocsr() @ rows.features  # so that sparse centres are held by row
@@ -68,11 +83,18 @@ def _centres(kernel: Kernel, rows: Rows, means: Matrix) -> Rows:
 
 
 def rough_centres(
-    kernel: Kernel, X: Matrix, weights: Array, count: int, rng: Generator, n_jobs: int | None
+    kernel: Kernel,
+    X: Matrix,
+    weights: Array,
+    count: int,
+    rng: Generator,
+    n_jobs: int | None,
+    among: Array | None = None,
 ) -> Rows:
-    """At most `count` centres for the rows of `X`."""
+    """At most `count` centres for the rows of `X`, or for those at `among`."""
     size = max(int(np.clip(PILOT_ROWS_PER_CENTRE * count, *PILOT_ROWS)), 2 * count)
     positions, shares = spread_out(weights, size)
+    positions = positions if among is None else among[positions]
     pilot = kernel.embed(X, positions, kernel.precision(X), n_jobs)
     shares = (shares / shares.max()).astype(pilot.norms.dtype)
 
@@ -80,12 +102,12 @@ def rough_centres(
         return nearest(kernel, pilot, pilot[seeds], n_jobs)
 
     def to_centres(means: Matrix) -> tuple[Array, Array]:
-        return nearest(kernel, pilot, _centres(kernel, pilot, means), n_jobs)
+        return nearest(kernel, pilot, cluster_centres(kernel, pilot, means), n_jobs)
 
     labels = plus_plus(to_seeds, shares, count, rng, -(-count // SEED_BATCHES))
     count = int(labels.max()) + 1
     labels, _ = lloyd(to_centres, shares, labels, count, max_steps=1)
-    return _centres(kernel, pilot, averaging(labels, shares, count))
+    return cluster_centres(kernel, pilot, averaging(labels, shares, count))
 
 # %% ../../nbs/selection/06_sample.ipynb #94e95d26
 class Sample(NamedTuple):
@@ -183,14 +205,10 @@ def draw_sample(
         positions = np.flatnonzero(weights[stretch]) + stretch.start
         if not len(positions):
             continue
-
-        def measure(block: slice, positions: Array = positions) -> Sample:
-            index = positions[block]
-            rows = kernel.embed(X, index, centres.norms.dtype)
-            return Sample(index, weights[index], *two_nearest(kernel.distances(rows, centres))[:2])
-
-        parts = in_threads(measure, row_blocks(X, len(centres), len(positions)), n_jobs)
-        columns = zip(*([] if sample is None else [sample]), *parts)
+        found = nearest_in_table(kernel, X, positions, centres, n_jobs)
+        columns = zip(
+            *([] if sample is None else [sample]), (positions, weights[positions], *found)
+        )
         sample = thin(Sample(*map(np.concatenate, columns)), size, rng)
         report("sampling", stretch.stop / X.shape[0])
     assert sample is not None

@@ -49,7 +49,7 @@ ROWS_PER_PICK = 45  # with fewer, the picks fit the sample and not the table
 CANDIDATES_PER_PICK = 12  # they come most promising first, so more gain little
 LEAST_ROWS, LEAST_CANDIDATES = 1500, 256  # less would save only a millisecond or two
 LEAST_PAIRS = 250_000  # a table too small to supply these is passed over again
-TABLE_ENTRIES = 2**24  # the most in a table of rows by picks or candidates, which bounds memory
+TABLE_ENTRIES = 2**24  # the most pairs that are remembered from pass to pass
 LONG_TABLE = 5000  # rows, or 100 a pick: past that, reading them outweighs the search, which grows
 MOST_GROWTH = 6  # by this factor at most, so that its time levels off
 MOST_PASSES = 20  # over the candidates; a search has settled long before
@@ -58,9 +58,9 @@ MOST_PASSES = 20  # over the candidates; a search has settled long before
 def _sizes(n: int, count: int, effort: float, stands_for: int) -> tuple[int, int, int]:
     """How many rows, how many candidates, and how many passes over those."""
     growth = np.clip(max(n, stands_for) / max(100 * count, LONG_TABLE), 1, MOST_GROWTH)
-    scale, most = math.sqrt(effort * growth), TABLE_ENTRIES / count
-    rows = min(max(ROWS_PER_PICK * count, LEAST_ROWS), most) * scale
-    candidates = min(max(CANDIDATES_PER_PICK * count, LEAST_CANDIDATES), most / 4) * scale
+    scale = math.sqrt(effort * growth)
+    rows = max(ROWS_PER_PICK * count, LEAST_ROWS) * scale
+    candidates = max(CANDIDATES_PER_PICK * count, LEAST_CANDIDATES) * scale
     pairs = max(min(rows, n) * min(candidates, n), effort * LEAST_PAIRS)
     if effort > 1:  # what a short table has no rows for goes into further passes
         pairs = max(pairs, min(rows * candidates, 4 * effort * n * n))
@@ -257,9 +257,11 @@ def swap_search(
     locality: float = 0.25,
     effort: float = 1.0,
     max_iter: int | None = None,
+    plan: Plan | None = None,
 ) -> Solution:
     """Lower (1 - locality) × Eq. 4 + locality × k-medoids, in at most `max_iter` rounds."""
-    plan = plan_search(int(np.count_nonzero(problem.weights)), count, effort, problem.stands_for)
+    n = int(np.count_nonzero(problem.weights))
+    plan = plan or plan_search(n, count, effort, problem.stands_for)
     given, n_kept, n_jobs = problem.first_picks(count), len(problem.keep), problem.n_jobs
     data = search_set(problem, count, plan.rows, given, locality, rng)
     parts = blocks(min(plan.candidates, len(data.order)), plan.per_round)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FAR', 'WILD', 'GROUP_ROWS', 'GROUP_SHARE', 'FRINGE_EVERY', 'REACH', 'FAR_FACTOR', 'SPARE_CENTRES', 'TIGHT', 'FarRows',
-           'far_rows', 'SearchSet', 'search_set']
+           'far_rows', 'SearchSet', 'precision_for', 'search_set']
 
 # %% ../../nbs/selection/07_search_set.ipynb #d97cc404
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from numpy.random import Generator
 from ..kernels import RBF, Kernel, Rows, row_blocks
 from .objective import Problem
 from .sample import Sample, draw_distinct, draw_sample
-from ..support.validation import Array
+from ..support.validation import Array, Matrix
 
 # %% ../../nbs/selection/07_search_set.ipynb #6c42b7f7
 FAR = 1.0  # from the centre: nearly three times as far as the usual row
@@ -126,6 +126,12 @@ SPARE_CENTRES = 256  # at most; each costs a comparison with every row of the ta
 TIGHT = 0.002  # a median distance under which errors come near single precision's rounding
 
 
+def precision_for(kernel: Kernel, X: Matrix, distances: Array) -> Any:
+    """The precision for rows that lie at these `distances` from their centres."""
+    apart = distances[distances > 0]
+    return np.float64 if len(apart) and np.median(apart) < TIGHT else kernel.precision(X)
+
+
 def search_set(
     problem: Problem, count: int, size: int, required: Array, locality: float, rng: Generator
 ) -> SearchSet:
@@ -134,8 +140,7 @@ def search_set(
     n_centres = count + min(count, SPARE_CENTRES)
     sample = draw_sample(kernel, X, weights, n_centres, size, rng, n_jobs, problem.report)
     sample = sample.take(np.lexsort((sample.distances, sample.labels)))
-    apart = sample.distances[sample.distances > 0]
-    dtype = np.float64 if len(apart) and np.median(apart) < TIGHT else kernel.precision(X)
+    dtype = precision_for(kernel, X, sample.distances)
     one_row = _one_row(weights, sample)
     crowd = float(sample.weights @ np.minimum(sample.distances, REACH)) / one_row
     cap = max(crowd, WILD) if isinstance(kernel, RBF) else np.inf
