@@ -273,7 +273,7 @@ def test_linear_codes_rebuild_the_rows():
         ({}, {"X": np.ones((0, 3))}, "0 sample"),
         ({}, {"X": pd.DataFrame({"when": pd.date_range("2020", periods=3)})}, "'when'"),
         ({}, {"X": pd.DataFrame({"n": pd.array([1, None], "Int64")})}, "NaN in row 1"),
-        ({"n_representatives": 20_000}, {"X": np.ones((30_000, 1))}, "limit of 10,000"),
+        ({"n_representatives": 20_000, "solver": "paper"}, {"X": np.ones((30_000, 1))}, "10,000"),
         ({"solver": "paper"}, {"X": np.ones((500_000, 1))}, 'solver="swap"'),
     ],
 )

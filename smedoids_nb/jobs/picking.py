@@ -16,7 +16,7 @@ import numpy as np
 from .batches import BatchEncoder, PassRunner, notes_on_classes
 from .encoding import tell
 from ..selection.estimator import Smedoids
-from ..selection.fitting import AUTO_PICKS, LEAST_ROWS_PER_PICK, MAX_PICKS
+from ..selection.fitting import AUTO_PICKS, LEAST_ROWS_PER_PICK
 from smedoids_nb.selection.passes import (
     Assigner,
     Batch,
@@ -90,8 +90,6 @@ MEASURED_ROWS = 100  # are encoded to learn how long a row is
 
 def _capacity(count: Count, by_class: bool, some_rows: Matrix) -> int:
     picks = AUTO_PICKS if count == "auto" else count
-    if picks > MAX_PICKS:
-        raise InputError(f"{picks:,} picks is past the limit of {MAX_PICKS:,}; ask for fewer.")
     if by_class:
         return max(CLASS_SKETCH_ROWS, CLASS_SKETCH_ROWS_PER_PICK * picks)
     fitting = SKETCH_CELLS * some_rows.shape[0] // (some_rows.size + 1)

@@ -18,6 +18,7 @@ from ..kernels import spread_out
 from .style import GREY, PALETTE, new_figure
 from ..selection.coding import Dictionary
 from ..selection.estimator import Smedoids
+from ..selection.index import NEARBY_PICKS
 from ..support.containers import as_given
 from ..support.validation import Array, check_rows, check_weights
 from ..support.vectors import pad
@@ -58,13 +59,17 @@ def plot_picks(model: Smedoids, X: Any, sample_weight: Any = None) -> Figure:
     Parameters
     ----------
     model : Smedoids
-        A fitted model.
+        A fitted model. Of more than 1,024 picks, only the first 1,024 are drawn.
     X : array, sparse matrix, DataFrame or memory map
         The rows that it was fitted on, or a sample of them. At most 4,000 are drawn.
     sample_weight : array of shape (n_rows,), optional
         Their weights.
     """
     dictionary, X = model._selection.picks.dictionary, X if hasattr(X, "shape") else np.asarray(X)
+    if not len(dictionary.gram):  # too many picks to compare with each other
+        dictionary = Dictionary.of(
+            dictionary.kernel, dictionary.atoms[:NEARBY_PICKS], dictionary.rule
+        )
     shown, times = spread_out(check_weights(sample_weight, X.shape[0]), DRAWN_ROWS)
     X = X.tocsr() if hasattr(X, "tocsr") else X
     rows = dictionary.kernel.embed(check_rows(as_given(X, X, shown)), dtype=dictionary.gram.dtype)
@@ -73,7 +78,9 @@ def plot_picks(model: Smedoids, X: Any, sample_weight: Any = None) -> Figure:
 
     figure, (left, right) = new_figure(1, 2, size=(10, 4.2), width_ratios=[3, 2])
     left.scatter(*others.T, s=7, color=GREY, linewidths=0)
-    sizes = 14 + 150 * min(1, 40 / len(picks)) * model.weights_ / model.weights_.max()
+    sizes = (
+        14 + 150 * min(1, 40 / len(picks)) * (model.weights_ / model.weights_.max())[: len(picks)]
+    )
     left.scatter(*picks.T, s=sizes, color=PALETTE[0], edgecolors="white", linewidths=0.6)
     for rank, place in enumerate(picks[:10], 1):
         left.annotate(str(rank), place, xytext=(6, 5), textcoords="offset points", fontsize=9)

@@ -16,11 +16,12 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import validate_data
 
-from ..kernels import Kernel, KernelChoice, fit_kernel, row_blocks
+from ..kernels import Kernel, KernelChoice, fit_kernel
 from .labels import Quota, check_labels, class_quotas, strategy_quotas
 from .refinement import refine_picks
 from .regions import ClassPicks
 from ..selection.estimator import Smedoids
+from ..selection.index import nearest_picks
 from ..support.errors import InputError
 from ..support.storing import Stored
 from ..support.threads import in_threads, progress_bar
@@ -87,10 +88,8 @@ def _nearest_picks(X: Matrix, kernel: Kernel, members: Array, picks: Array) -> A
     nearest = np.empty(len(members), np.intp)
     nearest[picks] = np.arange(len(picks))
     others = np.setdiff1d(np.arange(len(members)), picks, assume_unique=True)
-    pick_rows = kernel.embed(X, members[picks])
-    for block in row_blocks(X, len(picks), len(others)) if len(others) else ():
-        rows = kernel.embed(X, members[others[block]])
-        nearest[others[block]] = kernel.distances(rows, pick_rows).argmin(axis=1)
+    if len(others):
+        nearest[others] = nearest_picks(kernel, X, members[others], members[picks], 1)[0]
     return nearest
 
 # %% ../../nbs/sampling/06_sampler.ipynb #7a3c9f94

@@ -37,7 +37,7 @@ from smedoids_nb.support.validation import (
 )
 
 # %% ../../nbs/selection/15_estimator.ipynb #c59f325f
-MAX_BATCH_CELLS = 2**23  # 64 MB; a larger batch is labelled at once instead of being copied
+MAX_BATCH_CELLS = 2**23  # 64 MB; a batch past this and the sketch is labelled, not copied
 
 
 @stored("fitted")
@@ -63,7 +63,7 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     Parameters
     ----------
     n_representatives : int or "auto", default=20
-        How many rows to pick, up to 10,000. ``"auto"`` chooses from the data, up to 128.
+        How many rows to pick, up to all of them. ``"auto"`` chooses from the data, up to 128.
     sparsity : int, default=5
         The most representatives that may be mixed to rebuild one row.
     l1_radius : float, optional
@@ -116,6 +116,10 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     Notes
     -----
+    With over 1,024 representatives, a row is compared with the 1,024 around it and rebuilt from as
+    many, so a few rows get a representative that is not quite their nearest. `predict` still gives
+    exactly `labels_`, and each representative stands for itself.
+
     So that it can take more rows, a fitted model also holds a weighted sample of those it has seen.
     After `fit` that is at most 24 rows for each representative, so all the rows of a table that
     small. After `partial_fit`, `merge` or a fit on Dask it is at most 12,000 rows, or 200 for each
@@ -221,8 +225,10 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             validate_data(self, X, skip_check_array=True, reset=False)
             sketch.resume(self._sketch())
         sketch.add(X, sample_weight, keep, checked=rows)
-        settings.check_count(sketch.seen, len(sketch.kept))
-        large = rows.size > MAX_BATCH_CELLS and bool(sketch.parts)
+        settings.check_count(len(sketch.kept))
+        large = (
+            rows.size > MAX_BATCH_CELLS and rows.shape[0] > sketch.capacity and bool(sketch.parts)
+        )
         fitted = _Fitted(sketch, (settings.seeded(), rows if large else rows.copy()))
         if large:
             fitted.selection()

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NOISE', 'TIE', 'NEARBY_PICKS', 'TASK_ROWS', 'settled', 'PickIndex', 'tasks_by_label', 'comparisons', 'look_up',
-           'nearest_picks']
+           'nearest_picks', 'nearest_rows']
 
 # %% ../../nbs/selection/21_index.ipynb #f1bba434
 import math
@@ -128,8 +128,27 @@ def nearest_picks(
     kernel: Kernel, X: Matrix, at: Array, picks: Array, n_jobs: int | None
 ) -> tuple[Array, Array]:
     """The same for the picks `X[picks]`, with an index made for the occasion."""
-    atoms, index = (
-        kernel.embed(X, picks, kernel.precision(X)),
-        PickIndex.of(kernel, X, picks, n_jobs),
-    )
-    return look_up(index, kernel, X, at, atoms, atoms, n_jobs)
+    atoms, exact = kernel.embed(X, picks, kernel.precision(X)), kernel.embed(X, picks)
+    return look_up(PickIndex.of(kernel, X, picks, n_jobs), kernel, X, at, atoms, exact, n_jobs)
+
+# %% ../../nbs/selection/21_index.ipynb #90895754
+def nearest_rows(
+    kernel: Kernel, X: Matrix, at: Array, earlier: Matrix, n_jobs: int | None
+) -> Array:
+    """Of the positions `at`, the nearest to each row of `earlier` that any is compared with."""
+    targets, names = kernel.embed(earlier), np.arange(earlier.shape[0])
+
+    def closest(task: tuple[Array, Any]) -> Array:
+        part, some, found = at[task[0]], targets[task[1]], []
+        for block in row_blocks(X, len(some), len(part)):
+            distances = kernel.distances(kernel.embed(X, part[block]), some)
+            found.append([part[block][distances.argmin(axis=0)], distances.min(axis=0)])
+        where, least = np.stack(found, axis=1)
+        return np.array(
+            [where[least.argmin(axis=0), np.arange(len(some))], least.min(axis=0), names[task[1]]]
+        )
+
+    tasks = comparisons(PickIndex.of(kernel, earlier, names, n_jobs), kernel, X, at, n_jobs)
+    found = np.hstack(in_threads(closest, tasks, n_jobs))
+    where, _, target = found[:, np.lexsort(found)]
+    return where[np.diff(target, prepend=-1) > 0].astype(np.intp)

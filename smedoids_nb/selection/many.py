@@ -6,7 +6,7 @@
 __all__ = ['MOST_TOGETHER', 'GREEDY_ROWS', 'RANKING_STEP', 'GROUP_PICKS', 'WITH_BORDER', 'search_in_groups']
 
 # %% ../../nbs/selection/22_many.ipynb #2cab3b63
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -88,7 +88,7 @@ GROUP_PICKS, WITH_BORDER = 64, 160
 
 
 def _swap_in_groups(
-    problem: Problem, sample: Sample, picks: Array, rng: Generator, *options: float
+    problem: Problem, sample: Sample, picks: Array, rng: Generator, *options: Any
 ) -> tuple[Array, Array]:
     locality, effort, max_iter = options
     kernel, X, n_jobs = problem.kernel, problem.X, problem.n_jobs
@@ -102,9 +102,9 @@ def _swap_in_groups(
     weights = np.zeros(X.shape[0])
     weights[sample.positions] = sample.weights
     seeds, improved = rng.integers(2**62, size=len(groups)), picks.copy()
-    n = max(np.count_nonzero(problem.weights), problem.stands_for)
+    n = max(int(np.count_nonzero(problem.weights)), problem.stands_for)
 
-    def search(g: int):
+    def search(g: int) -> tuple[Array, float] | None:
         free = groups[g][groups[g] >= len(problem.keep)]
         if not (len(free) and len(members[g])):
             return None
@@ -114,8 +114,12 @@ def _swap_in_groups(
         shares[: len(fixed)] = 0
         keep, init = np.split(np.arange(len(wider[g])), [len(fixed)])
         part = problem.part(at, shares, keep, init)
-        plan = plan_search(np.count_nonzero(shares), len(free), effort, n * len(free) // len(picks))
-        found = swap_search(part, len(wider[g]), np.random.default_rng(seeds[g]), *options, plan)
+        plan = plan_search(
+            int(np.count_nonzero(shares)), len(free), effort, n * len(free) // len(picks)
+        )
+        found = swap_search(
+            part, len(wider[g]), np.random.default_rng(seeds[g]), locality, effort, max_iter, plan
+        )
         improved[free] = at[found.picks[len(fixed) :]]
         problem.report("searching", (g + 1) / len(groups))
         return found.history, shares.sum()
@@ -138,7 +142,9 @@ def search_in_groups(
     if count <= MOST_TOGETHER:
         return swap_search(problem, count, rng, locality, effort, max_iter)
     kernel, X, n_jobs = problem.kernel, problem.X, problem.n_jobs
-    size = plan_search(np.count_nonzero(problem.weights), count, effort, problem.stands_for).rows
+    size = plan_search(
+        int(np.count_nonzero(problem.weights)), count, effort, problem.stands_for
+    ).rows
     drawn = draw_sample(
         kernel, X, problem.weights, SPARE_CENTRES, size, rng, n_jobs, problem.report
     )
