@@ -222,7 +222,9 @@ class KernelBuilder:
 
         def build(job: tuple[int, np.random.Generator]) -> list[GraphKernel]:
             i, rng = job
-            space = Space(p, rows, index_rows(metrics[i](X, rows.first), rng), metrics[i])
+            space = Space(
+                p, rows, index_rows(metrics[i](X, rows.first), rng, n_jobs=self.n_jobs), metrics[i]
+            )
             if not alone:
                 return self.graph_kernels(name, space, None, (1,), rng)
             widths = (other, 1) if i == len(metrics) - 1 else (1, other)
@@ -239,7 +241,9 @@ class KernelBuilder:
         if isinstance(index, RowIndex):
             rows = index.take(index.names)
             noise = rng.standard_normal(rows.shape, rows.dtype)
-            cloud = index_rows(unit_rows(rows.mean(axis=0) + rows.std(axis=0) * noise), rng)
+            cloud = index_rows(
+                unit_rows(rows.mean(axis=0) + rows.std(axis=0) * noise), rng, n_jobs=self.n_jobs
+            )
             [null] = self.graph_kernels("", replace(kernel.space, index=cloud), None, (1,), rng)
             usual = null.spectrum.values[1:k]
         return float(1 - np.min(np.cumsum(values[1:k] + 1e-6) / np.cumsum(usual + 1e-6)))
@@ -306,7 +310,9 @@ def multi_view_kernels(
         K = joint_kernel([builder.views.matrices[kernel.space.view] for kernel in kept], shares)
         index = index_kernel(K, rows.first)
     else:
-        index = index_rows(joint_features(kept, np.sqrt(shares) * prior, rows.first), rng)
+        index = index_rows(
+            joint_features(kept, np.sqrt(shares) * prior, rows.first), rng, n_jobs=builder.n_jobs
+        )
     [joint] = builder.graph_kernels("joint", Space(JOINT, rows, index), K, (1,), rng)
 
     graphs = [kernel.graph for kernel in kept]
