@@ -9,6 +9,7 @@ from typing import Any
 # Each public name is imported on first use, so that the command starts without loading numba.
 _HOMES = {
     "Smedoids": "selection.estimator",
+    "Labeller": "labelling.estimator",
     "SmedoidsSampler": "sampling.sampler",
     "SparseRepresentationClassifier": "sampling.classifier",
     "sparse_code": "selection.coding",

@@ -14,9 +14,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..kernels import KernelChoice, fit_kernel
-from .labels import check_labels
 from ..selection.coding import Dictionary, Rule
 from ..support.errors import InputError
+from ..support.labels import check_labels
 from ..support.storing import Stored
 from ..support.threads import in_threads
 from ..support.validation import Array, Matrix, check_rows

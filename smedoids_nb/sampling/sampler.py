@@ -17,12 +17,13 @@ from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from ..kernels import Kernel, KernelChoice, fit_kernel
-from .labels import Quota, check_labels, class_quotas, strategy_quotas
+from .labels import Quota, class_quotas, strategy_quotas
 from .refinement import refine_picks
 from .regions import ClassPicks
 from ..selection.estimator import Smedoids
 from ..selection.index import nearest_picks
 from ..support.errors import InputError
+from ..support.labels import check_labels
 from ..support.storing import Stored
 from ..support.threads import in_threads, progress_bar
 from smedoids_nb.support.validation import (
