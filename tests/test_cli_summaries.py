@@ -22,13 +22,14 @@ def inputs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("command", "column"), [("video clip.mp4", "time"), ("images photos", "path")]
+    ("command", "columns"),
+    [("video clip.mp4", "position time share start end"), ("images photos", "position path share")],
 )
-def test_the_table_goes_to_standard_output(capsys, command, column):
+def test_the_table_goes_to_standard_output(capsys, command, columns):
     assert main([*command.split(), "-n", "3"]) == 0
     printed = capsys.readouterr()
     rows = list(csv.DictReader(printed.out.splitlines()))
-    assert [list(row) for row in rows] == [["position", column, "share"]] * 3
+    assert [list(row) for row in rows] == [columns.split()] * 3
     assert sum(float(row["share"]) for row in rows) == pytest.approx(1, abs=1e-5)
     assert printed.err == ""
     assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "photos"]
@@ -59,7 +60,12 @@ def test_an_unreadable_picture_is_a_note(capsys):
     ("command", "cause"),
     [
         ("video missing.mp4 -o out", "no file missing.mp4"),
-        ("video photos", "not a file"),
+        ("video photos", "no videos in photos"),
+        ("video clip.mp4 missing.mp4", "no file missing.mp4"),
+        ("video clip.mp4 --from 1:75", "not a time"),
+        ("video clip.mp4 --from -1", "not a time"),
+        ("video clip.mp4 --from 1 --to 0:01", "not after"),
+        ("video clip.mp4 --from 5", "runs from 0:00.0 to 0:02.0"),
         ("video clip.mp4 -n 0", "not a count"),
         ("video clip.mp4 -o clip.mp4", "clip.mp4 is a file"),
         ("video clip.mp4 -o clip.mp4/out", "clip.mp4 is a file"),

@@ -265,6 +265,34 @@ def test_formats(clip, name):
     assert_pictures_match(summary, decoded(path))
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_part_has_the_numbers_times_and_pictures_of_the_whole(clip, name):
+    frames = shot(0, 25, speed=3) + shot(1, 5) + shot(2, 20, speed=3)
+    path = clip(frames, name, rate=25, **FORMATS[name])
+    summary = summarize_video(path, 3, start=0.88, end="0:01.6")
+    assert per_part(summary, [21, 4, 5, 11, 9]) == [0, 1, 1, 1, 0]
+    assert summary.times == pytest.approx(summary.indices / 25, abs=0.041)
+    assert summary.duration == pytest.approx(0.72)
+    assert_pictures_match(summary, decoded(path))
+
+
+def test_only_the_part_is_decoded(clip, monkeypatch):
+    path, seen = clip(shot(0, 2500, 1, (32, 24)), options={"g": "50"}), []
+    monkeypatch.setattr(decoding, "set_matrix", seen.append)
+    assert len(summarize_video(path, 1, start="1:00", end=61).labels) == 30
+    assert len(seen) < 200
+
+
+def test_a_part_of_joined_recordings(clip):
+    parts = []
+    for seed, start in enumerate([600, 3600, 0]):
+        path = clip(shot(seed, 100), "joined.ts", rate=25, ticks=np.arange(100) + 25 * start)
+        parts.append(path.read_bytes())
+    path.write_bytes(b"".join(parts))
+    summary = summarize_video(path, start=7, end=10)
+    assert [*summary.starts, *summary.ends] == pytest.approx([7, 8, 8, 10])
+
+
 @pytest.mark.parametrize(("name", "header"), [("joined.ts", 0), ("joined.flv", 13)])
 def test_joined_recordings_keep_time_running(clip, name, header):
     first = clip(shot(0, 40), name, options={"g": "8"}).read_bytes()
@@ -496,7 +524,6 @@ def test_files_that_are_not_videos(clip, tmp_path):
     (tmp_path / "no_index.mp4").write_bytes(clip(shot(0, 30, speed=3)).read_bytes()[:2000])
     for name, cause in {
         "missing.mp4": "There is no file",
-        "": "is not a file",
         "sound.wav": "no video stream",
         "cover.mp4": "no video stream",
         "notes.txt": "no video stream",

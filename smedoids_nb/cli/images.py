@@ -25,7 +25,8 @@ def images(folder: str, **options: Any) -> None:
     """Summarise a folder of pictures on one page.
 
     Folders inside FOLDER are searched too. The table gives each chosen picture's position among the
-    sorted paths (from 0), its path, and the share of the pictures that it stands for.
+    sorted paths (from 0), its path, and the share of the pictures that it stands for. Near-copies
+    and odd pictures are noted, and with -o listed in to_check.csv.
     """
     from smedoids_nb.jobs.summarise import summarise
 

@@ -7,9 +7,9 @@ __all__ = ['summarise']
 
 # %% ../../nbs/jobs/30_summarise.ipynb #a82c9099
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from ..summaries.images import summarize_images
+from ..summaries.images import TO_CHECK, ImageSummary, summarize_images
 from ..summaries.output import SHEET, TABLE
 from ..summaries.video import summarize_video
 from ..support.folders import check_folder
@@ -17,19 +17,25 @@ from ..support.folders import check_folder
 # %% ../../nbs/jobs/30_summarise.ipynb #d2743a59
 def summarise(
     kind: Literal["video", "images"],
-    path: str,
+    path: str | list[str],
     count: int | Literal["auto"] = "auto",
     output: Path | None = None,
     seed: int = 0,
     progress: bool = False,
     exact: bool = False,
+    **options: Any,
 ) -> tuple[str, str]:
-    """Summarise `path`, and return the text for standard output and a note for the user."""
+    """Summarise `path`, and return the text for standard output and notes for the user.
+
+    The `options` are for `summarize_video` or `summarize_images`.
+    """
     if output is not None:
         check_folder(output, [SHEET, TABLE])
-    summarize = summarize_video if kind == "video" else summarize_images
-    summary = summarize(path, count, random_state=seed, verbose=progress)
+    summarize: Any = summarize_video if kind == "video" else summarize_images
+    summary = summarize(path, count, random_state=seed, verbose=progress, **options)
+    listed = f"{output / TO_CHECK} lists them." if output else f"-o lists them in {TO_CHECK}."
+    notes = summary.notes(listed) if isinstance(summary, ImageSummary) else []
     if output is None:
-        return summary.to_csv(exact=exact), ""
+        return summary.to_csv(exact=exact), "\n".join(notes)
     summary.save(output, exact=exact)
-    return "", f"Picked {len(summary)}; see {output / SHEET}"
+    return "", "\n".join([*notes, f"Picked {len(summary)}; see {output / SHEET}"])

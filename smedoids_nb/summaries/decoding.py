@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Packet', 'IDR', 'SETTINGS', 'SMALL_FRAME', 'SHORTEST_STRETCH', 'LONGEST_STRETCH', 'STRETCHES_A_THREAD',
            'MOST_REORDERED', 'LONGEST_GAP', 'MOST_DECODERS', 'open_video', 'PacketLog', 'read_thumbnails',
-           'frame_times', 'fetch_frames']
+           'frame_times', 'index_frames', 'packets_for', 'fetch_frames']
 
 # %% ../../nbs/summaries/03_decoding.ipynb #d5fb578d
 import os
@@ -37,7 +37,7 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
     if not Path(path).exists():
         raise MissingFileError(f"There is no file {path}; give the path of a local video.")
     if not Path(path).is_file():
-        raise InputError(f"{path} is not a file; give the path of one video.")
+        raise InputError(f"{path} is not a file; give the path of a video.")
     # Before version 19, PyAV must be told to bear with a title that is not UTF-8.
     lenient: dict[str, Any] = (
         {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -84,6 +84,7 @@ class PacketLog:
     origin: float = 0.0  # the stamp that a player shows as 0:00
     reached: float = 0.0  # the latest end of a packet in any stream, in seconds
     stated_length: float = 0.0  # how long the header says that the file is
+    span: tuple[int, int | None] = 0, None  # the packets to decode, as the bounds of a slice
 
 
 def _packets(stream: av.VideoStream, log: PacketLog | None = None) -> Iterator[Packet]:
@@ -214,13 +215,13 @@ def _stretches(
 
 # %% ../../nbs/summaries/03_decoding.ipynb #6cac0dff
 def read_thumbnails(stream: av.VideoStream, log: PacketLog) -> Iterator[Thumbnails]:
-    """Yield the thumbnails of all frames in batches, and fill in the log."""
+    """Yield the thumbnails of the frames in the log's span in batches, and fill in the log."""
 
     def decode_alone(stretch: list[Packet]) -> tuple[list[Thumbnails], PacketLog]:
         part = PacketLog()
         return list(_thumbnails(_own_decoder(stream), stretch, part)), part
 
-    packets = _packets(stream, log)
+    packets = islice(_packets(stream, log), *log.span)
     rest: list[Packet] = []
     stretches = _stretches(stream, packets, rest) if _is_small_h264(stream) else iter([])
     while some := list(islice(stretches, STRETCHES_A_THREAD * thread_count())):
@@ -235,6 +236,11 @@ def read_thumbnails(stream: av.VideoStream, log: PacketLog) -> Iterator[Thumbnai
 # %% ../../nbs/summaries/03_decoding.ipynb #c527b04d
 MOST_REORDERED = 16  # frames; no codec holds back more
 LONGEST_GAP = 10.0  # seconds; the ffmpeg program also takes a longer gap for a jump
+
+
+def _typical_step(stamps: NDArray[np.float64]) -> float:
+    gaps = np.diff(stamps)
+    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
 
 
 def _find_jumps(log: PacketLog, stamps: NDArray[np.float64], typical: float) -> NDArray[np.bool_]:
@@ -255,7 +261,7 @@ def frame_times(log: PacketLog) -> NDArray[np.float64]:
     packet_of = np.asarray(log.packet_of)
     stamps, lengths = np.asarray(log.stamps)[packet_of], np.asarray(log.lengths, float)[packet_of]
     gaps = np.diff(stamps)
-    typical = float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
+    typical = _typical_step(stamps)
     lengths = np.where(lengths > 0, lengths, typical)
     broken = np.isnan(gaps) | _find_jumps(log, stamps, typical)
     times = stamps - log.origin
@@ -266,6 +272,33 @@ def frame_times(log: PacketLog) -> NDArray[np.float64]:
     return np.append(times, times[-1] + lengths[-1])
 
 # %% ../../nbs/summaries/03_decoding.ipynb #a7ac6cee
+def index_frames(stream: av.VideoStream, end: float) -> tuple[PacketLog, NDArray[np.float64]]:
+    """Return a log of the frames up to the time `end` or further, and their times; decode none."""
+    log, is_key, is_shown = PacketLog(), bytearray(), bytearray()
+    packets, times = _packets(stream, log), np.zeros(1)
+    while len(times) <= MOST_REORDERED or times[-MOST_REORDERED - 1] < end:
+        count = len(log.stamps)
+        for packet in islice(packets, count // 4 + LONGEST_STRETCH):
+            is_key.append(packet.is_keyframe)
+            is_shown.append(not packet.is_discard)
+        if count == len(log.stamps) or not any(is_shown):
+            break
+        shown = np.flatnonzero(is_shown)
+        log.packet_of, stamps = array("i", shown.tolist()), np.asarray(log.stamps)[shown]
+        recordings = np.append(0, _find_jumps(log, stamps, _typical_step(stamps)).cumsum())
+        shown = shown[np.lexsort([np.nan_to_num(stamps), recordings])]
+        log.packet_of, log.is_key = array("i", shown.tolist()), bytearray(np.array(is_key)[shown])
+        times = frame_times(log)
+    return log, times
+
+
+def packets_for(index: PacketLog, frames: slice) -> tuple[int, int]:
+    """Return the span of packets that some frames of an index need."""
+    keys = np.flatnonzero(index.is_key[: frames.start + 1])
+    first = 0 if len(keys) < 3 or index.settings_change else index.packet_of[keys[-2]]
+    return first, min(max(index.packet_of[frames]) + MOST_REORDERED, len(index.stamps))
+
+# %% ../../nbs/summaries/03_decoding.ipynb #6ccb06a9
 def _decode_only(
     streams: list[av.VideoStream], log: PacketLog, positions: list[int]
 ) -> dict[int, av.VideoFrame]:
@@ -276,7 +309,7 @@ def _decode_only(
     for number, position in wanted.items():
         key = log.is_key.rfind(1, 0, position + 1)
         # An interlaced frame may go on into the next packet.
-        needed[log.packet_of[key] if key >= 0 else 0 : number + 2] = True
+        needed[log.packet_of[key] if key >= 0 else log.span[0] : number + 2] = True
 
     idle: SimpleQueue[av.VideoCodecContext] = SimpleQueue()
     for stream in streams:
@@ -320,7 +353,7 @@ def fetch_frames(
             found = _decode_only(streams, log, positions)
     if missing := set(positions) - found.keys():
         with open_video(path) as stream:
-            frames = _decode(stream.codec_context, _packets(stream), PacketLog())
+            frames = _decode(stream.codec_context, islice(_packets(stream), *log.span), PacketLog())
             found |= {t: f for t, f in zip(range(max(missing) + 1), frames) if t in missing}
     if len(found) < len(set(positions)):
         raise FileError(f"{path} changed while it was being read; try again when it is complete.")

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MARGIN', 'GAP', 'CAPTION', 'HEADING', 'STRIP', 'INK', 'FAINT', 'EMPTY', 'PAGE_SIDE', 'PAGE_SHAPE', 'SMALLEST',
-           'LARGEST', 'NARROWEST', 'ASPECTS', 'EMPTY_COST', 'Timeline', 'clock', 'longest_side', 'contact_sheet',
+           'LARGEST', 'NARROWEST', 'ASPECTS', 'EMPTY_COST', 'clock', 'longest_side', 'Timeline', 'contact_sheet',
            'AsJpeg']
 
 # %% ../../nbs/summaries/07_sheet.ipynb #3bee7483
@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from io import BytesIO
 from math import ceil, log
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +81,21 @@ def _grid(sizes: Sequence[tuple[int, int]]) -> tuple[int, int, int]:
     return min(range(1, count + 1), key=awkwardness), width, height
 
 # %% ../../nbs/summaries/07_sheet.ipynb #68d1c1fb
-Timeline = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
+class Timeline(NamedTuple):
+    """What a strip shows."""
+
+    times: NDArray[np.float64]  # of each frame, and last of the end
+    labels: NDArray[np.intp]  # by frame
+    marks: NDArray[np.float64]  # the time of each pick
+    names: Sequence[tuple[float, str]] = ()  # where each of several clips starts
+
+
+def _ticks(start: float, end: float, width: int) -> list[tuple[float, str]]:
+    """Return round times, at least 80 pixels apart."""
+    steps = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600]
+    least = (end - start) * 80 / width
+    step = next((step for step in steps if step >= least), 3600 * ceil(least / 3600))
+    return [(t, clock(t)) for t in range(step * ceil(start / step - 0.1), int(end) + 1, step)]
 
 
 def _colour(label: int) -> tuple[int, ...]:
@@ -90,11 +105,11 @@ def _colour(label: int) -> tuple[int, ...]:
 
 
 def _draw_strip(draw: ImageDraw.ImageDraw, top: int, width: int, timeline: Timeline) -> None:
-    """Draw a timeline: the frames' times and the end, the frames' labels, and the picks' times."""
-    times, labels, marks = timeline
-    duration, font = max(times[-1], 1e-3), _font(12)
-    shown = np.searchsorted(times[1:-1], (np.arange(width) + 0.5) * duration / width, side="right")
-    pixels, pointers = labels[shown], np.minimum(marks * width / duration, width - 1).astype(int)
+    times, labels, marks, names = timeline
+    duration, font = max(times[-1] - times[0], 1e-3), _font(12)
+    moments = times[0] + (np.arange(width) + 0.5) * duration / width
+    pixels = labels[np.searchsorted(times[1:-1], moments, side="right")]
+    pointers = np.minimum((marks - times[0]) * width / duration, width - 1).astype(int)
     pixels[pointers] = np.arange(len(marks))  # Even the briefest shot is seen.
     starts = (np.flatnonzero(np.diff(pixels, prepend=-2)) + MARGIN).tolist()
     for start, stop in zip(starts, [*starts[1:], width + MARGIN]):
@@ -108,14 +123,16 @@ def _draw_strip(draw: ImageDraw.ImageDraw, top: int, width: int, timeline: Timel
         if x - (half := font.getlength(str(label + 1)) / 2) >= free:
             draw.text((x, top + 14), str(label + 1), INK, font, "ms")
             free = x + half + 3
-    steps = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600]
-    least = duration * 80 / width
-    step = next((step for step in steps if step >= least), 3600 * ceil(least / 3600))
-    for second in range(0, int(duration) + 1, step):
-        x = MARGIN + round(second * (width - 1) / duration)
+    free = 0.0
+    for second, text in names or _ticks(times[0], times[-1], width):
+        text = _shorten(text, 12, width / 3)
+        x = MARGIN + round(max(second - times[0], 0) * (width - 1) / duration)
+        length = font.getlength(text)
         draw.line((x, top + 53, x, top + 58), FAINT)
-        anchor = "lt" if second == 0 else "rt" if x > width - 10 else "mt"
-        draw.text((x, top + 62), clock(second), FAINT, font, anchor)
+        left = max(MARGIN, min(x if names else x - length / 2, MARGIN + width - length))
+        if left >= free:
+            draw.text((left, top + 62), text, FAINT, font, "lt")
+            free = left + length + GAP
 
 # %% ../../nbs/summaries/07_sheet.ipynb #381e1f2b
 def contact_sheet(

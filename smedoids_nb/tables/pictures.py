@@ -61,6 +61,7 @@ class Decoded:
     paths: list[Path]
     features: NDArray[np.float32]
     thumbnails: NDArray[np.uint8]  # grey, `SIDE` pixels square
+    sizes: NDArray[np.int64]  # of the files, in bytes
     own: list[NDArray[Any]]  # what the user's function returned, if there is one
     skipped: dict[Path, str]
 
@@ -76,7 +77,7 @@ def decode_pictures(
         if isinstance(picture, str):
             return picture
         small = shrink(picture)
-        kept = path, picture_features(small), np.asarray(small.convert("L"))
+        kept = path, picture_features(small), np.asarray(small.convert("L")), path.stat().st_size
         return kept, picture if function else None
 
     rows, own, skipped = [], [], {}
@@ -96,8 +97,9 @@ def decode_pictures(
             "give whole files in a format such as JPEG, PNG or HEIC."
         )
     _report_skipped(skipped)
-    readable, features, thumbnails = zip(*rows)
-    return Decoded(list(readable), np.stack(features), np.stack(thumbnails), own, skipped)
+    readable, *columns = zip(*rows)
+    features, thumbnails, sizes = map(np.array, columns)
+    return Decoded(list(readable), features, thumbnails, sizes, own, skipped)
 
 # %% ../../nbs/tables/21_pictures.ipynb #13d1177c
 def _cell(path: Path, folder: Path) -> str:
