@@ -26,45 +26,61 @@ website:
         href: index.ipynb
       - section: Guides
         contents: guides/*.ipynb
+      - section: Smedoids, step by step
+        contents:
+          - auto: smedoids/*.ipynb
+          - experiments/10_usps.ipynb
+          - experiments/11_faces.ipynb
+          - experiments/12_figures.ipynb
+          - experiments/15_streams.ipynb
+          - auto: experiments/3*.ipynb
+      - section: MKKLV, step by step
+        contents:
+          - auto: mkklv/*.ipynb
+          - auto: experiments/2*.ipynb
       - section: Reference
         contents: reference/*.ipynb
       - departures.ipynb
-      - 01_kernels.ipynb
-      - section: How Smedoids works
-        contents: selection/*.ipynb
-      - section: How the sampler works
-        contents: sampling/*.ipynb
-      - section: Rival selectors
-        contents: selection/baselines/*.ipynb
-      - section: How MKKLV works
-        contents: clustering/*.ipynb
-      - section: How the labeller works
-        contents: labelling/*.ipynb
-      - section: Neighbours
-        contents: neighbours/*.ipynb
-      - section: Experiments
-        contents: experiments/*.ipynb
-      - section: Benchmarks
-        contents: benchmarks/*.ipynb
-      - section: Video and pictures
-        contents: summaries/*.ipynb
-      - section: Tables
-        contents: tables/*.ipynb
-      - section: Pretrained models
-        contents: embedding/*.ipynb
-      - section: Descriptions and reports
-        contents: reports/*.ipynb
-      - section: Jobs
-        contents: jobs/*.ipynb
-      - section: The command
-        contents: cli/*.ipynb
-      - section: Plots
-        contents: plots/*.ipynb
-      - section: Support
-        contents: support/*.ipynb
-      - section: Opening older files
-        contents: migrations/*.ipynb
-      - section: Tools for the notebooks
-        contents: dev/*.ipynb
-      - 02_datasets.ipynb
-      - 03_yale_b.ipynb
+      - section: Measurements
+        contents:
+          - experiments/13_other_data.ipynb
+          - auto: experiments/14*.ipynb
+          - auto: experiments/4*.ipynb
+          - auto: benchmarks/*.ipynb
+      - section: Inside the library (optional)
+        contents:
+          - 01_kernels.ipynb
+          - section: The swap search
+            contents: selection/*.ipynb
+          - section: Rival selectors
+            contents: selection/baselines/*.ipynb
+          - section: The sampler
+            contents: sampling/*.ipynb
+          - section: The labeller
+            contents: labelling/*.ipynb
+          - section: Clustering
+            contents: clustering/*.ipynb
+          - section: Neighbours
+            contents: neighbours/*.ipynb
+          - section: Pretrained models
+            contents: embedding/*.ipynb
+          - section: Video and pictures
+            contents: summaries/*.ipynb
+          - section: Tables
+            contents: tables/*.ipynb
+          - section: Descriptions and reports
+            contents: reports/*.ipynb
+          - section: Jobs
+            contents: jobs/*.ipynb
+          - section: The command
+            contents: cli/*.ipynb
+          - section: Plots
+            contents: plots/*.ipynb
+          - section: Support
+            contents: support/*.ipynb
+          - section: Opening older files
+            contents: migrations/*.ipynb
+          - section: Tools for the notebooks
+            contents: dev/*.ipynb
+          - 02_datasets.ipynb
+          - 03_yale_b.ipynb

@@ -6,7 +6,6 @@
 __all__ = ['CORNERS', 'colours', 'place', 'triangles', 'dots', 'lines', 'rings']
 
 # %% ../../nbs/dev/07_colours.ipynb #11c959bf
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -57,5 +56,6 @@ def lines(axes: Any, starts: Array, ends: Array, color: str = GREY) -> None:
 def rings(axes: Any, picks: Array, joined: bool = False) -> None:
     """Mark the picks and, if `joined`, the mixtures of each two."""
     if joined:
-        lines(axes, *np.array(list(combinations(picks, 2))).transpose(1, 0, 2), "black")
+        first, second = np.triu_indices(len(picks), 1)
+        lines(axes, picks[first], picks[second], "black")
     dots(axes, picks, 110, edgecolors="black", linewidths=1.5)
