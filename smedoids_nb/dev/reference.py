@@ -76,7 +76,7 @@ def _command(command: click.Command) -> list[str]:
 
 
 class Reference:
-    """nbdev's renderer for `show_doc`. With `title_level=1` the page's title is the only heading."""
+    """nbdev's renderer for `show_doc`. With `title_level=1` it adds no heading."""
 
     def __init__(self, symbol: Any, name: str | None = None, title_level: int = 2) -> None:
         self.symbol, self.titled = symbol, title_level > 1
