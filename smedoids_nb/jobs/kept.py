@@ -175,7 +175,7 @@ def match_earlier(earlier: Table, source: Source, key: str | None, target: str =
     if names:
         which = f" ({listing(names, 3)})" if key else ""
         kept.notes.append(
-            f"Not in {table.name}: {len(names):,} of these rows{which}. They are carried along, "
-            "with no smedoids_row."
+            f"Not in {table.name}: {len(names):,} of these rows{which}. The next file to label "
+            "keeps them, with no smedoids_row."
         )
     return kept
