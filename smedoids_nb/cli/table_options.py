@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from .options import exact_option
+from .options import embed_options, exact_option
 
 # %% ../../nbs/cli/10_table_options.ipynb #96901901
 def _separator(text: str) -> str:
@@ -78,9 +78,9 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def grouped(**options: Any) -> None:
         reading = {name: options.pop(name) for name in _READING}
-        encoding = {name: options.pop(name) for name in _ENCODING}
+        encoding = {name: options.pop(name) for name in [*_ENCODING, "embed"]}
         command(**options, reading=reading, encoding=encoding)
 
     for option in reversed([*_ENCODING.values(), *_READING.values(), exact_option]):
         grouped = option(grouped)
-    return grouped
+    return embed_options(grouped)

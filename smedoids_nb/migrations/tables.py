@@ -34,7 +34,7 @@ def _words(old: dict[str, Any]) -> Words:
 def _encoder(old: dict[str, Any]) -> dict[str, Any]:
     dropped = ("_names", "_places", "_n_gaps", "_has_gaps", "_n_sparse", "_sklearn_version")
     new = {name: value for name, value in old.items() if name not in dropped}
-    new["merge_spellings"] = True
+    new |= {"merge_spellings": True, "embed": False}
     if "_n_sparse" not in old:  # not fitted
         return new
     for name, share in old["_n_gaps"].items():

@@ -20,11 +20,13 @@ _TITLES = {kind: kind.capitalize() for kind in USED} | {
     "ignored": "Ignored",
 }
 _UNREADABLE, _MERGED = "Unreadable cells taken for gaps", "Spellings merged"
+_NO_TEXT = "Nothing embedded: no column holds text"
 _REMEDIES = {  # for the lines that Python users get as a warning
     _TITLES["identifier"]: "name them in columns= to use them, or in ignore= to agree",
     _TITLES["binary"]: "name them in ignore= to agree",
     _UNREADABLE: "mend or empty them",
     _MERGED: "merge_spellings=False keeps them apart",
+    "Nothing embedded": "name one in columns=, or leave embed out",
 }
 MOST_NAMED = 200  # about a screen
 
@@ -46,10 +48,11 @@ def _line(title: str, remarks: dict[str, str], places: dict[str, int]) -> str:
 def summarize(
     kinds: dict[str, str],
     columns: dict[str, Column],
-    sizes: dict[str, int],
+    sizes: dict[str, object],
     groups: list[list[str]],
+    embed: bool = False,
 ) -> str:
-    """How each column is used; `sizes` counts features, and each of `groups` shares a scale."""
+    """How each column is used; `sizes` are remarks on them, and each of `groups` shares a scale."""
     lines = [("Numbers on one scale", dict.fromkeys(group, "")) for group in groups]
     grouped = set().union(*groups)
     for kind, title in _TITLES.items():
@@ -65,7 +68,8 @@ def summarize(
             merged[name] = "such as {!r} and {!r}".format(*column.spellings)
     lines += [("With gaps", gaps), (_UNREADABLE, unreadable), (_MERGED, merged)]
     places = {name: place for place, name in enumerate(kinds)}
-    return "\n".join(_line(title, remarks, places) for title, remarks in lines if remarks)
+    told = [_line(title, remarks, places) for title, remarks in lines if remarks]
+    return "\n".join(told + [_NO_TEXT] * (embed and "text" not in kinds.values()))
 
 # %% ../../nbs/tables/16_column_notes.ipynb #ab4fc949
 def warning_from(summary: str, any_used: bool) -> str:

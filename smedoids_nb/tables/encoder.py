@@ -6,6 +6,7 @@
 __all__ = ['BLOCK_ROWS', 'MOST_DENSE', 'LARGEST_FRAME', 'table_decimal', 'TableEncoder']
 
 # %% ../../nbs/tables/17_encoder.ipynb #c10a4943
+import os
 import unicodedata
 import warnings
 from collections.abc import Iterable
@@ -39,6 +40,7 @@ from .features import Categories, Numbers, Vectors, Words
 from .frames import BLOCK_CELLS, as_cells, sample_size, telling_rows
 from .kinds import FEWEST_ROWS, USED, Column, Context, are_codes, kind_of
 from .numbers import FEW_CELLS, decimal_mark
+from .text_vectors import TextVectors
 
 # %% ../../nbs/tables/17_encoder.ipynb #4407bb73
 def table_decimal(cells: Any) -> str | None:
@@ -50,11 +52,14 @@ def table_decimal(cells: Any) -> str | None:
     return decimal_mark(pc.replace_substring_regex(pa.concat_arrays(texts), r"^[^\d\pL]+|\D+$", ""))
 
 
-def _judge(sample: Table, names: list[str], context: Context) -> dict[str, Column]:
+def _judge(sample: Table, names: list[str], context: Context, embed: bool) -> dict[str, Column]:
     if not isinstance(sample.cells, pa.Table):
         columns = dict(zip(sample.names, np.array(sample.cells.T, np.float64, order="C")))
         return {name: _judge_numbers(name, columns[name], context) for name in names}
     found = in_threads(lambda name: kind_of(name, sample.cells[name], context), names)
+    if embed and (context.chosen or not any(column.kind == "text" for column in found)):
+        for i in np.flatnonzero([column.kind in ("identifier", "categories") for column in found]):
+            found[i] = kind_of(names[i], sample.cells[names[i]], replace(context, any_words=True))
     if len(sample) >= FEWEST_ROWS and not any(column.kind in USED for column in found):
         for i in np.flatnonzero([column.kind == "identifier" for column in found]):
             again = kind_of(names[i], sample.cells[names[i]], replace(context, chosen=True))
@@ -93,9 +98,10 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
     """Turn a table of mixed columns into a matrix in which each column has an equal say.
 
     Numbers and dates are put on a common scale, even when they are written as text. Categories are
-    one-hot encoded, free text becomes TF-IDF, and a column of vectors keeps its geometry, as does a
-    block of many columns in one unit. Gaps are allowed anywhere. Identifiers and constants are left
-    out; if no column is left, every row is encoded as a single 0.
+    one-hot encoded, free text becomes TF-IDF or a pretrained model's vectors, and a column of
+    vectors keeps its geometry, as does a block of many columns in one unit. Gaps are allowed
+    anywhere. Identifiers and constants are left out; if no column is left, every row is encoded as
+    a single 0.
 
     `fit` gives a `ColumnWarning` if it leaves out a column that varies, merges spellings, or takes
     unreadable cells for gaps. `summary` tells how every column is used.
@@ -116,6 +122,10 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
         Whether 01/02/2024 is in February, where the cells leave it in doubt.
     merge_spellings : bool, default=True
         Whether labels that differ only in letter case, spacing or Unicode form are one category.
+    embed : bool, str or path, default=False
+        Compare text by meaning, with `embed_texts`: True for its default model, or a model's name
+        or folder. Columns of one or two words are embedded too if `columns` names them or the table
+        has no longer text, unless they are a few categories.
 
     Attributes
     ----------
@@ -135,8 +145,9 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
     -----
     A fitted encoder holds no rows, but it does hold some of your data: the columns' names, the mean
     and spread of numbers, dates and vectors, the labels of each category, up to 16,384 words of
-    each text column, and the cells that `summary` quotes. Of a column that is left out it holds the
-    name, and no cells except two spellings of a constant.
+    each text column that is not embedded, and the cells that `summary` quotes. Of a column that is
+    left out it holds the name, and no cells except two spellings of a constant. Of a pretrained
+    model it holds the name or the folder's path.
 
     Examples
     --------
@@ -154,6 +165,7 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
         decimal: str | None = None,
         day_first: bool | None = None,
         merge_spellings: bool = True,
+        embed: bool | str | os.PathLike[str] = False,
     ) -> None:
         self.columns = columns
         self.ignore = ignore
@@ -161,6 +173,7 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
         self.decimal = decimal
         self.day_first = day_first
         self.merge_spellings = merge_spellings
+        self.embed = embed
 
     def fit(self, X: Any, y: Any = None, n_rows: int | None = None) -> Self:
         """Learn how to use each column.
@@ -198,7 +211,8 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
             self.merge_spellings,
             index="column_1" if names[1:2] not in ([], ["column_2"]) else None,
         )
-        self._columns = _judge(sample, [name for name in names if name in wanted], context)
+        used = [name for name in names if name in wanted]
+        self._columns = _judge(sample, used, context, bool(self.embed))
         self.kinds_: dict[str, str] = dict.fromkeys(names, "ignored")
         self.kinds_ |= {name: column.kind for name, column in self._columns.items()}
         self._learn(sample)
@@ -222,7 +236,11 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
             name: Categories(sample.column(name), self.merge_spellings)
             for name in self._of_kind("categories")
         }
-        self._labels |= {name: Words(sample.column(name)) for name in self._of_kind("text")}
+        for name in self._of_kind("text"):
+            if self.embed:
+                self._vectors[name] = TextVectors(name, sample.column(name), self.embed)
+            else:
+                self._labels[name] = Words(sample.column(name))
 
     def _lay_out(self) -> None:
         """Find where each dense part starts, where its gaps go, and the slices."""
@@ -231,15 +249,18 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
         dense |= {name: (part.width, part.has_gaps) for name, part in self._vectors.items()}
         kinds = {"numbers" if kind == "dates" else kind for kind in self.kinds_.values()}
         kinds &= {"numbers", "categories", "text"}
-        self._starts, self._gaps, slices, end = {}, {}, {}, 0
+        slices: dict[str, slice] = {}
+        self._starts, self._gaps, end = {}, {}, 0
         for name, (width, has_gaps) in dense.items():
             self._starts[name], end = end, end + width + has_gaps
             if has_gaps:
                 self._gaps[name] = end - 1
             key = f"{name} (vectors)" if name in kinds else name or "numbers"
-            slices[key] = slice(self._starts[name], end)
+            key = "text" if self.kinds_.get(name) == "text" else key
+            if end > self._starts[name]:  # embedded columns share a slice
+                slices[key] = slice(slices[key].start if key in slices else self._starts[name], end)
         self._n_dense = end or int(not self._labels)
-        for kind in sorted(kinds - {"numbers"}):
+        for kind in sorted({self.kinds_[name] for name in self._labels}):
             start, end = end, end + sum(len(self._labels[n].names) for n in self._of_kind(kind))
             slices[kind] = slice(start, end)
         self.slices_ = {key: part for key, part in slices.items() if part.start < part.stop}
@@ -255,14 +276,13 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
             row[:] = self._columns[name].style.read(cells[name])
         return values.T
 
-    def _encode(self, cells: Any, out: Array) -> list[Matrix]:
+    def _encode(self, cells: Any, out: Array, embedded: dict[str, Array]) -> list[Matrix]:
         """Write the dense features of a block into the zeros of `out`; return the sparse ones."""
         block, scalars = Table("", cells), out[:, : len(self._scalars)]
         unknown = {_NUMBERS: self._numbers.encode(self.read_scalars(cells), scalars)}
         for name, part in self._vectors.items():
-            unknown[name] = part.encode(
-                block.column(name), out[:, self._starts[name] :][:, : part.width]
-            )
+            values = embedded[name] if name in embedded else part.read(block.column(name))
+            unknown[name] = part.encode(values, out[:, self._starts[name] :][:, : part.width])
         for name, place in self._gaps.items():  # parts may share one
             out[:, place] = np.hypot(out[:, place], np.sqrt(unknown[name]))
         return [part.encode(block.column(name)) for name, part in self._labels.items()]
@@ -280,11 +300,18 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
         n_sparse = sum(len(part.names) for part in self._labels.values())
         width = self._n_dense + n_sparse
         parts = blocks(len(cells), int(np.clip(BLOCK_CELLS // (self._n_dense + 1), *BLOCK_ROWS)))
+        # A model has threads of its own, and one progress bar, so it takes whole columns.
+        texts = [name for name in self._of_kind("text") if name in self._vectors]
+        embedded = {name: self._vectors[name].read(Table("", cells).column(name)) for name in texts}
+
+        def encode_into(out: Array, rows: slice) -> list[Matrix]:
+            return self._encode(cells[rows], out, {name: embedded[name][rows] for name in texts})
+
         if n_sparse > max(MOST_DENSE, 2 * self._n_dense) and not self._as_frame(len(cells), width):
 
             def encode(rows: slice) -> Matrix:
                 dense = np.zeros((rows.stop - rows.start, self._n_dense), np.float32)
-                labels = self._encode(cells[rows], dense)
+                labels = encode_into(dense, rows)
                 return sparse.hstack([_as_csr(dense), *labels], "csr")
 
             return sparse.vstack(in_threads(encode, parts) or [sparse.csr_array((0, width))], "csr")
@@ -292,7 +319,7 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
 
         def fill(rows: slice) -> None:
             start, block = self._n_dense, out[rows]
-            for part in self._encode(cells[rows], block):
+            for part in encode_into(block, rows):
                 row = np.repeat(np.arange(len(block)), np.diff(part.indptr))
                 block[row, start + part.indices] = part.data
                 start += part.shape[1]
@@ -336,7 +363,7 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
             if name in self._labels:
                 rows = rows[matches(as_text(cells).fill_null(""), GAP)]
             elif name in self._vectors:
-                rows = rows[np.isnan(self._vectors[name].read(cells)).all(axis=1)]
+                rows = rows[self._vectors[name].gaps(cells)]
             else:
                 rows = rows[~np.isfinite(self._columns[name].style.read(cells))]
             if not len(rows):
@@ -359,10 +386,13 @@ class TableEncoder(Stored, TransformerMixin, BaseEstimator):
     def summary(self) -> str:
         """Return a few lines that say how each column is used."""
         check_is_fitted(self, "kinds_")
-        sizes = {name: part.width for name, part in self._vectors.items()}
+        sizes: dict[str, object] = {
+            name: f"by {part.model}" if isinstance(part, TextVectors) else part.width
+            for name, part in self._vectors.items()
+        }
         sizes |= {name: len(self._labels[name].names) for name in self._of_kind("categories")}
         groups = [[self._scalars[i] for i in group] for group in self._numbers.groups]
-        return summarize(self.kinds_, self._columns, sizes, groups)
+        return summarize(self.kinds_, self._columns, sizes, groups, bool(self.embed))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MIDDLE', 'FENCE', 'HUGE', 'FEWEST_NUMBERED', 'FEWEST_NAMED', 'FAR', 'DRAWN_IN', 'FURTHEST', 'IN_CACHE', 'MOST_LEVELS',
            'UNSPACED', 'MOST_WORDS', 'centre_and_spread', 'find_blocks', 'Numbers', 'as_lists', 'Vectors',
-           'one_spelling', 'labels_of', 'Categories', 'count_words', 'Words']
+           'one_spelling', 'labels_of', 'unit_variance', 'Categories', 'count_words', 'Words']
 
 # %% ../../nbs/tables/13_features.ipynb #f6730b06
 import re
@@ -165,9 +165,13 @@ class Vectors:
         values[lengths > 0] = given
         return values
 
-    def encode(self, cells: Cells, out: Array) -> Array:
-        """Write the features into `out`, and return each row's unknown variance."""
-        values, unknown = self.read(cells), np.zeros(len(cells))
+    def gaps(self, cells: Cells) -> Array:
+        """Which cells have no vector."""
+        return np.asarray(np.isnan(self.read(cells)).all(axis=1))
+
+    def encode(self, values: Array, out: Array) -> Array:
+        """Write the features of what `read` gave into `out`; return each row's unknown variance."""
+        unknown = np.zeros(len(values))
         for rows in blocks(len(values), IN_CACHE // self.width):
             scores = (values[rows] - self.centre) * (1 / self.scale)
             if not max(scores.max(), -scores.min()) <= FURTHEST:
@@ -194,7 +198,7 @@ def labels_of(cells: Cells) -> tuple[Cells, Array]:
 MOST_LEVELS = 1000  # beyond this, a level seen once is not worth a feature
 
 
-def _unit_variance(mean: Array) -> np.float32:
+def unit_variance(mean: Array) -> np.float32:
     """The factor for unit rows with this `mean`, which sets no two more than `FAR` apart."""
     return np.float32(max(1 - mean @ mean, 2 / FAR**2) ** -0.5)
 
@@ -211,7 +215,7 @@ class Categories:
         common = counts > (len(levels) > MOST_LEVELS)
         self.levels: list[str] = levels.filter(common).sort().to_pylist()
         self.has_other = not common.all()
-        self.value = _unit_variance(np.append(counts[common], counts[~common].sum()) / len(sample))
+        self.value = unit_variance(np.append(counts[common], counts[~common].sum()) / len(sample))
 
     @property
     def names(self) -> list[str]:
@@ -271,7 +275,7 @@ class Words:
         self.words: list[str] = words.take(kept).to_pylist()
         self.idf = inverse_frequency(frequency[kept], len(sample)).astype(np.float32)
         self.value = np.float32(1)
-        self.value = _unit_variance(self.encode(sample).mean(axis=0))
+        self.value = unit_variance(self.encode(sample).mean(axis=0))
 
     @property
     def names(self) -> list[str]:

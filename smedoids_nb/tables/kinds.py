@@ -48,6 +48,7 @@ class Context:
     day_first: bool | None = None
     merge_spellings: bool = True
     index: str | None = None  # a first column with no name, where pandas and R write row names
+    any_words: bool = False  # whether short labels are text too, for a model that knows words
 
 # %% ../../nbs/tables/14_kinds.ipynb #e003f6c6
 _ID_NAME = re.compile(
@@ -190,6 +191,10 @@ def _as_labels(name: str, cells: Cells, context: Context) -> Column:
         return Column("text")
     if many and words >= PHRASE + 1:
         return Column("text")
+    if context.any_words and (varied or many or words >= PHRASE) and (context.chosen or not named):
+        has_word = matches(some(filled), r"(?s:(.*\s)?\pP*\pL[\pL\pM\pP]+(\s.*)?)")
+        if (has_word & ~matches(some(filled), r"\S*\w[@/._]\w\S*")).mean() > 1 / 2:
+            return Column("text")
     if not context.chosen and ((varied and distinct > NEARLY_ALL) or (named and many)):
         return Column("identifier")
     return Column("categories", spellings=spellings)
