@@ -19,6 +19,8 @@ _HOMES = {
     "summarize_video": "summaries.video",
     "summarize_images": "summaries.images",
     "TableEncoder": "tables.encoder",
+    "embed_texts": "embedding.texts",
+    "embed_images": "embedding.images",
     "save": "support.storing",
     "load": "support.storing",
     "load_pickle": "migrations.pickles",
