@@ -38,7 +38,7 @@ PARTS: dict[str, Callable[[Any], Any]] = {
     "Sketch": lambda old: unchanged(Sketch)({"parts": old.pop("piles")} | old),
 }
 ESTIMATORS: dict[str, Callable[[Any], dict[str, Any]]] = {
-    "Smedoids": dict,
+    "Smedoids": lambda old: {"balance": False} | old,
     "KMedoids": dict,
     "RandomSelector": dict,
     "SMRS": dict,

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .assignment import Selection
+from .balance import Census, Context, Counts
 from .fitting import Settings, fit_sketch
 from smedoids_nb.selection.passes import (
     Assigner,
@@ -219,6 +220,15 @@ def _merge(*results: tuple[Sketches, list[_Fingerprint]]) -> tuple[Sketches, lis
     return merge_sketches(*sketches), list(chain(*fingerprints))
 
 
+def _count(census: Census, fingerprint: _Fingerprint, *part: Any) -> Counts:
+    fingerprint.check(batches := _batches(*part))
+    return census.count(batches[0].rows, batches[0].weights, 1) if batches else ()
+
+
+def _add_counts(*counts: Counts) -> Counts:
+    return add_up(*filter(None, counts))
+
+
 def _tally(assigner: Assigner, fingerprint: _Fingerprint, *part: Any) -> tuple[Array, float]:
     fingerprint.check(batches := _batches(*part))
     return assigner.tally(batches[0], True) if batches else (np.zeros(assigner.count), 0.0)
@@ -263,11 +273,14 @@ def fit_partitions(settings: Settings, X: Any, weights: Any, keep: Any) -> tuple
     if library_of(X) == "xarray":
         held = sketch.contents()
         sketch.parts = [held._replace(rows=X[held.positions].copy(data=held.rows).compute())]
-    selection = fit_sketch(settings, sketch)
+    parts = [(fingerprint, *part) for fingerprint, part in zip(fingerprints, parts)]
+    context = Context(lambda census: reduce_on_dask(partial(_count, census), _add_counts, parts))
+    selection = fit_sketch(settings, sketch, context)
 
     count = len(selection.indices)
     tally = partial(_tally, Assigner({"": (selection.picks, np.arange(count))}, count, n_jobs=1))
-    totals, error = reduce_on_dask(tally, add_up, [(f, *p) for f, p in zip(fingerprints, parts)])
+    totals, error = reduce_on_dask(tally, add_up, parts)
+    totals = selection.weights if settings.balance else totals
     label = partial(selection.picks.labels, n_jobs=1)
     known = [(part, f.length, f) for part, f in zip(partitions, fingerprints)]
     labels = _lazy_array(label, np.zeros(0, np.intp), known)

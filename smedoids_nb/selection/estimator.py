@@ -21,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..kernels import KernelChoice
 from .assignment import Selection
+from .balance import NO_CONTEXT, Context
 from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, is_rows, warn_if_short
 from .sketch import Sketch, check_columns
@@ -64,6 +65,13 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     ----------
     n_representatives : int or "auto", default=20
         How many rows to pick, up to all of them. ``"auto"`` chooses from the data, up to 128.
+    balance : bool or "equal", default=False
+        Use True to estimate from the picks. Each is then the member of its group that makes the
+        means and shares of the picks, weighted by `weights_`, match those of the columns of `X`.
+        A row's group is that of the nearest group centre, which need not be that of the nearest
+        pick. ``"equal"`` matches them with equal weights, for tools that take none. It ignores
+        `solver`, `locality`, `effort` and `max_iter`, and gives a rare group no pick. True needs a
+        named kernel, and neither takes ``"precomputed"``.
     sparsity : int, default=5
         The most representatives that may be mixed to rebuild one row.
     l1_radius : float, optional
@@ -98,15 +106,17 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     ----------
     indices_ : array of shape (n_representatives,)
         Distinct positions in `X`. Kept rows come first, and any prefix is a good smaller summary.
-        If too few rows differ, the last are copies with weight 0.
+        If too few rows differ, the last are copies with weight 0. Picks of equal weight are in no
+        order, and repeat a row that is common enough.
     representatives_ : array, sparse matrix, DataFrame or DataArray
         Those rows, as they were given: in pandas, polars, Arrow or xarray if `X` was.
     weights_ : array of shape (n_representatives,)
-        The total weight of the rows nearest to each. An estimate after `partial_fit` or `merge`.
+        The total weight of the rows that have each label. An estimate after `partial_fit` or
+        `merge`. With ``balance="equal"`` it is an equal share of the whole, whatever the labels.
     labels_ : array of shape (n_rows,)
-        Each row's nearest representative, as a position in `indices_`. After `partial_fit` it
-        covers the last batch, and after `merge` there is none. For a Dask collection it is a lazy
-        array, which `save` leaves out.
+        Each row's nearest representative, or with ``balance=True`` that of its group, as a position
+        in `indices_`. After `partial_fit` it covers the last batch, and after `merge` there is
+        none. For a Dask collection it is a lazy array, which `save` leaves out.
     error_ : float
         The mean squared residual in the kernel's space. An estimate after `partial_fit` or `merge`.
     history_ : array of shape (n_iter_,)
@@ -129,13 +139,16 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     A pickle holds all of that, so treat it as you would the data. `save` writes the picks and none
     of your other rows, unless you pass ``resumable=True``. It does write `labels_`. With a
-    precomputed kernel a pick is its row of that matrix, with the names of all the columns.
+    precomputed kernel a pick is its row of that matrix, with the names of all the columns. With
+    ``balance=True`` it also writes the groups' centres: each is a pick, or a mean of at least three
+    different rows.
     """
 
     def __init__(
         self,
         n_representatives: int | Literal["auto"] = 20,
         *,
+        balance: bool | Literal["equal"] = False,
         sparsity: int = 5,
         l1_radius: float | None = None,
         positive: bool = True,
@@ -150,6 +163,7 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         verbose: bool = False,
     ) -> None:
         self.n_representatives = n_representatives
+        self.balance = balance
         self.sparsity = sparsity
         self.l1_radius = l1_radius
         self.positive = positive
@@ -183,6 +197,9 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         keep : array of positions, optional
             Rows that must be among the picks. They count towards `n_representatives`.
         """
+        return self._fit(X, sample_weight, keep, NO_CONTEXT)
+
+    def _fit(self, X: Any, sample_weight: Any, keep: Any, context: Context) -> Self:
         settings = self._settings()
         sketch: Sketch | None = None
         if is_dask(X):
@@ -192,7 +209,7 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             rows = check_rows(X, n_jobs=self.n_jobs)
             n = rows.shape[0]
             weights, keep = check_weights(sample_weight, n), check_positions(keep, n, "keep")
-            selection, held = fit_table(settings, X, rows, weights, keep)
+            selection, held = fit_table(settings, X, rows, weights, keep, context=context)
             if held.rows is not None:
                 sketch = replace(settings, n_representatives=len(selection.indices)).new_sketch()
                 sketch.extend(held, n, keep)
@@ -250,7 +267,7 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             to end, and the other parameters are the first model's.
         n_representatives : int or "auto", optional
             How many to pick afresh for all the rows. By default the models' representatives are
-            simply put side by side, in order.
+            simply put side by side, in order; if they are balanced, as many are picked afresh.
         """
         models = list(models)
         if not models:
@@ -271,7 +288,9 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
                 )
             part = model._sketch().copy()
             kept.append(part.kept + sketch.seen)
-            part.kept = model.indices_ if n_representatives is None else part.kept
+            part.kept = (
+                model.indices_ if n_representatives is None and not merged.balance else part.kept
+            )
             sketch.merge(part)
         selection = fit_sketch(settings, sketch)
         sketch.kept = np.concatenate(kept)
@@ -280,7 +299,7 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return merged
 
     def predict(self, X: Any) -> Array:
-        """Return each row's nearest representative, as a position in `indices_`."""
+        """Return each row's representative, as `labels_` does: a position in `indices_`."""
         return self._for_each_row(self._selection.picks.labels, X, np.zeros(0, np.intp))
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Array:

@@ -18,6 +18,7 @@ import numpy as np
 
 from ..kernels import KernelChoice, Precomputed, check_kernel, fit_kernel
 from .assignment import Selection, summarise
+from .balance import NO_CONTEXT, Context, balance, equal_picks
 from .coding import Rule
 from .index import nearest_rows
 from .many import search_in_groups
@@ -58,6 +59,7 @@ _DEMANDS: dict[str, tuple[Callable[[Any], Any], str]] = {
         'a whole number from 1, or "auto"',
     ),
     "solver": (lambda v: v in ("swap", "paper"), '"swap" or "paper"'),
+    "balance": (lambda v: v in (False, True, "equal"), 'False, True or "equal"'),
     "locality": (lambda v: isinstance(v, Real) and 0 <= float(v) <= 1, "a number from 0 to 1"),
     "effort": (lambda v: isinstance(v, Real) and 0 < float(v) <= 1000, "above 0, up to 1000"),
     "max_iter": (lambda v: v is None or _whole(v), "a whole number from 1, or None"),
@@ -83,12 +85,23 @@ class Settings:
     n_jobs: int | None
     random_state: Any
     verbose: bool
+    balance: bool | str = False
 
     def __post_init__(self) -> None:
         for name, (holds, demand) in _DEMANDS.items():
             if not holds(getattr(self, name)):
                 raise InputError(f"{name} must be {demand}, not {getattr(self, name)!r}.")
         check_kernel(self.kernel)
+        if self.balance and self.kernel == "precomputed":
+            raise InputError(
+                'balance matches the columns of a table, which kernel="precomputed" does not '
+                "give; pass the rows themselves."
+            )
+        if self.balance not in (False, "equal") and callable(self.kernel):
+            raise InputError(
+                "balance=True compares rows with the means of groups, which a kernel function may "
+                'not take; use a named kernel, or balance="equal".'
+            )
         thread_count(self.n_jobs)
         self.rule()
 
@@ -160,7 +173,13 @@ HELD_ROWS_PER_PICK = 24  # enough to show how a pick's rows vary, which the pick
 
 
 def fit_table(
-    settings: Settings, given: Any, X: Matrix, weights: Array, keep: Array, stands_for: int = 0
+    settings: Settings,
+    given: Any,
+    X: Matrix,
+    weights: Array,
+    keep: Array,
+    stands_for: int = 0,
+    context: Context = NO_CONTEXT,
 ) -> tuple[Selection, WeightedRows]:
     """Summarise the checked rows `X`, which the user passed as `given`."""
     available = np.count_nonzero(weights) + np.count_nonzero(weights[keep] == 0)
@@ -177,22 +196,32 @@ def fit_table(
             report=report,
             stands_for=stands_for,
         )
-        if settings.solver == "paper":
-            solution = algorithm_1(problem, count, rng, settings.max_iter)
-        else:
-            options = settings.locality, settings.effort, settings.max_iter
-            solution = search_in_groups(problem, count, rng, *options)
-        selection = summarise(problem, solution)
-    chosen, shares = _remainder(solution.sample, selection, weights, rng)
+        selection, sample = _solve(settings, problem, count, context, rng)
+    chosen, shares = _remainder(sample, selection, weights, rng)
     rows = None if settings.kernel == "precomputed" else as_given(given, X, chosen)
     representatives = as_given(given, X, selection.indices)
     return replace(selection, representatives=representatives), WeightedRows(rows, shares, chosen)
 
 
+def _solve(
+    settings: Settings, problem: Problem, count: int, context: Context, rng: np.random.Generator
+) -> tuple[Selection, Sample]:
+    if settings.balance == "equal":
+        return equal_picks(problem, count, context, rng)
+    if settings.solver == "paper":
+        solution = algorithm_1(problem, count, rng, settings.max_iter)
+    else:
+        options = settings.locality, settings.effort, settings.max_iter
+        solution = search_in_groups(problem, count, rng, *options)
+    if settings.balance:
+        return balance(problem, solution, context, rng), solution.sample
+    return summarise(problem, solution), solution.sample
+
+
 def _remainder(
     sample: Sample, selection: Selection, weights: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Ascending positions of a few rows and all the picks, with the selection's weights."""
+    """Ascending positions of a few rows and all the picks, with the weights of their groups."""
     others = np.flatnonzero((sample.weights > 0) & ~np.isin(sample.positions, selection.indices))
     size = (HELD_ROWS_PER_PICK - 1) * len(selection.indices)
     sample = thin(sample.take(others), size, rng).including(selection.indices)
@@ -201,11 +230,11 @@ def _remainder(
         selection.labels[sample.positions],
         np.maximum(sample.weights, weights[sample.positions]),
     )
-    totals = np.bincount(labels, shares)[labels]
-    return sample.positions, shares / np.where(totals > 0, totals, 1) * selection.weights[labels]
+    totals, due = np.bincount(labels, shares)[labels], np.bincount(selection.labels, weights)
+    return sample.positions, shares / np.where(totals > 0, totals, 1) * due[labels]
 
 # %% ../../nbs/selection/14_fitting.ipynb #66df2ec3
-def fit_sketch(settings: Settings, sketch: Sketch) -> Selection:
+def fit_sketch(settings: Settings, sketch: Sketch, context: Context = NO_CONTEXT) -> Selection:
     """Summarise the stream that `sketch` stands for."""
     rows, weights, positions = sketch.contents()
     keep = np.searchsorted(positions, sketch.kept)
@@ -215,7 +244,13 @@ def fit_sketch(settings: Settings, sketch: Sketch) -> Selection:
             settings, init=np.searchsorted(positions, init[np.isin(init, positions)])
         )
     selection, _ = fit_table(
-        settings, rows, as_matrix(rows), check_weights(weights, len(weights)), keep, sketch.seen
+        settings,
+        rows,
+        as_matrix(rows),
+        check_weights(weights, len(weights)),
+        keep,
+        sketch.seen,
+        context,
     )
     return replace(selection, indices=positions[selection.indices], labels=None)
 
@@ -227,11 +262,11 @@ def warn_if_short(settings: Settings, selection: Selection, n_kept: int) -> None
         warnings.warn(
             f"{settings.n_representatives} representatives were asked for, but there are only "
             f"{count} rows to choose from, so all are picked.",
-            stacklevel=3,
+            stacklevel=4,
         )
     elif not selection.weights[n_kept:].all():
         warnings.warn(
             f"There are only {useful} distinct rows, so {count - useful} of the {count} "
             "representatives are copies, with weight 0.",
-            stacklevel=3,
+            stacklevel=4,
         )
