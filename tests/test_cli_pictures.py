@@ -3,12 +3,15 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.datasets import load_sample_images
 
+from smedoids_nb import summarize_images
 from smedoids_nb.cli.main import main
-from smedoids_nb.dev.synthetic import scene
+from smedoids_nb.dev.synthetic import scene, write_clip
 from smedoids_nb.tables import pictures
 from smedoids_nb.tables.reading import read_table
 
@@ -70,3 +73,53 @@ def test_outputs_in_the_folder_are_never_inputs(capsys):
 def test_a_folder_of_parquet_may_hold_a_picture():
     pd.DataFrame({"x": [1, 2]}).to_parquet("photos/data.parquet")
     assert read_table("photos").names == ["x"]
+
+
+def test_a_round_survives_pictures_that_come_and_go():
+    assert run("select photos -n 3 -o picks.csv") == 0
+    picks = pd.read_csv("picks.csv").assign(label=["a", "b", "c"])
+    picks.to_csv("picks.csv", index=False)
+    Path("photos", picks.path[0]).unlink()
+    Image.fromarray(scene(9)).save("photos/0/0.png")
+    assert run("select photos -n 5 --keep picks.csv -o more.csv") == 0
+    more = pd.read_csv("more.csv")
+    assert dict(zip(more.path, more.label)).items() >= dict(zip(picks.path, picks.label)).items()
+    assert "0/0.png" in set(more.path)
+
+
+def test_copies_and_odd_pictures_are_noted_and_listed(capsys):
+    Path("web").mkdir()
+    for seed in range(30):
+        Image.fromarray(scene(seed, (200, 150))).save(f"web/{seed}.png")
+    with Image.open("web/7.png") as original:
+        for i in range(12):  # more copies than a picture has neighbours
+            original.crop((i, i // 2, 200, 150)).resize((90 + i, 70)).save(f"web/copy{i}.jpg")
+    for name in "ab":
+        Image.new("RGB", (50, 50), "white").save(f"web/blank_{name}.png")
+    for command in ["select web -o a.csv", "cluster web -o b.csv", "images web -o out"]:
+        assert run(command) == 0
+        notes = capsys.readouterr().err
+        assert "Near-copies (13)" in notes and "Odd pictures (1)" in notes
+    listed = pd.read_csv("out/to_check.csv", index_col="path")
+    assert listed.copy_of.value_counts().to_dict() == {"web/7.png": 12, "web/blank_a.png": 1}
+    assert listed.odd.dropna().index.tolist() == ["web/blank_a.png", "web/blank_b.png"]
+
+
+def test_embed_compares_subjects(capsys):
+    """A temple in grey is still a temple."""
+    pytest.importorskip("transformers")
+    Path("two").mkdir()
+    frames = []
+    for name, pixels in zip(["temple", "flower"], load_sample_images().images):
+        picture = Image.fromarray(pixels).resize((320, 214))
+        for i, view in enumerate([picture, picture.convert("L").convert("RGB")]):
+            view.save(f"two/{name}{i}.png")
+            frames += [np.asarray(view)] * 10
+    write_clip("two.mp4", frames)
+    assert run("select two -n 2 --embed -o picks.csv") == 0
+    assert sorted(pd.read_csv("picks.csv").path.str[:6]) == ["flower", "temple"]
+    assert "dinov2" in capsys.readouterr().err
+    assert run("video two.mp4 -n 2 --embed -o out") == 0
+    assert pd.read_csv("out/summary.csv").end.tolist() == [0.667, 1.333]
+    first, second, third, fourth = summarize_images("two", 2, embed=True).labels
+    assert first == second != third == fourth

@@ -10,13 +10,20 @@ from typing import Any
 
 import click
 
-from .options import count_option, exact_option, progress_option, seed_option
+from smedoids_nb.cli.options import (
+    count_option,
+    embed_options,
+    exact_option,
+    progress_option,
+    seed_option,
+)
 from .video import folder_option, show
 
 # %% ../../nbs/cli/07_images.ipynb #be51df8d
 @click.command()
 @click.argument("folder", type=click.Path())
 @count_option("How many pictures to pick.")
+@embed_options
 @folder_option
 @exact_option
 @seed_option

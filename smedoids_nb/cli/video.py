@@ -11,7 +11,13 @@ from typing import Any
 
 import click
 
-from .options import count_option, exact_option, progress_option, seed_option
+from smedoids_nb.cli.options import (
+    count_option,
+    embed_options,
+    exact_option,
+    progress_option,
+    seed_option,
+)
 
 # %% ../../nbs/cli/06_video.ipynb #f3becfba
 folder_option = click.option(
@@ -37,6 +43,7 @@ def show(table: str, note: str) -> None:
 @count_option("How many frames to pick.")
 @click.option("--from", "start", metavar="TIME", help="Start here: seconds, M:SS or H:MM:SS.")
 @click.option("--to", "end", metavar="TIME", help="End here. Times stay those of the whole file.")
+@embed_options
 @folder_option
 @exact_option
 @seed_option

@@ -24,14 +24,23 @@ def tell(lines: Iterable[str], label: str = "") -> None:
         logging.getLogger(__name__).info(f"{label}: {line}" if label else line)
 
 # %% ../../nbs/jobs/01_encoding.ipynb #7848dd31
+def _picture_encoder(table: Table, label: str, embed: bool | str) -> PictureEncoder:
+    from smedoids_nb.summaries.copies import TO_CHECK, flag_pictures
+
+    encoder, paths = PictureEncoder(embed).fit(table), table.decoded.paths
+    flags = flag_pictures(table.decoded, encoder.features if embed else None)
+    remedy = f"smedoids images{' --embed' * bool(embed)} -o lists them all in {TO_CHECK}."
+    names = [str(path.relative_to(table.pictures)) for path in paths]
+    tell([encoder.summary(), *flags.notes(names, remedy)], label)
+    return encoder
+
+# %% ../../nbs/jobs/01_encoding.ipynb #8141941b
 def fit_encoder(table: Table, label: str = "", n_rows: int | None = None, **encoding: Any) -> Any:
     """A transformer for the table's cells. Tells the user how it uses them."""
     tell(table.notes, label)
     table.notes.clear()
     if table.pictures:
-        pictures = PictureEncoder(encoding.get("embed", False)).fit(table)
-        tell([pictures.summary()], label)
-        return pictures
+        return _picture_encoder(table, label, encoding.get("embed", False))
     if sparse.issparse(table.cells):
         names = table.names if encoding.get("columns") or encoding.get("ignore") else []
         used = set(table.find(encoding["columns"]) if encoding.get("columns") else names)

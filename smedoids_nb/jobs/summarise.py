@@ -9,7 +9,8 @@ __all__ = ['summarise']
 from pathlib import Path
 from typing import Any, Literal
 
-from ..summaries.images import TO_CHECK, ImageSummary, summarize_images
+from ..summaries.copies import TO_CHECK
+from ..summaries.images import ImageSummary, summarize_images
 from ..summaries.output import SHEET, TABLE
 from ..summaries.video import summarize_video
 from ..support.folders import check_folder

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'MARGIN', 'GRID', 'REACH', 'BLURS', 'FINE', 'COARSE', 'LEAST_DETAIL', 'COPY', 'NEIGHBOURS', 'PAIRS_AT_ONCE',
-           'COMPANY', 'FENCE', 'FEWEST', 'BLANK', 'NAMED', 'mismatch', 'find_copies', 'find_odd', 'Flags',
+           'COMPANY', 'FENCE', 'FEWEST', 'BLANK', 'TO_CHECK', 'NAMED', 'mismatch', 'find_copies', 'find_odd', 'Flags',
            'flag_pictures']
 
 # %% ../../nbs/summaries/11_copies.ipynb #dc66a647
@@ -126,6 +126,7 @@ def find_odd(X: Array, thumbnails: Array) -> Array:
     return np.argsort(-away, kind="stable")[: is_odd.sum()]
 
 # %% ../../nbs/summaries/11_copies.ipynb #39f1c25b
+TO_CHECK = "to_check.csv"  # in a saved summary
 NAMED = 3  # of each kind in a note, which then fits on a line or two
 
 

@@ -131,7 +131,7 @@ def _draw_strip(draw: ImageDraw.ImageDraw, top: int, width: int, timeline: Timel
         draw.line((x, top + 53, x, top + 58), FAINT)
         left = max(MARGIN, min(x if names else x - length / 2, MARGIN + width - length))
         if left >= free:
-            draw.text((left, top + 62), text, FAINT, font, "lt")
+            draw.text((left, top + 71), text, FAINT, font, "ls")
             free = left + length + GAP
 
 # %% ../../nbs/summaries/07_sheet.ipynb #381e1f2b

@@ -19,6 +19,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, UnidentifiedImageError
 
+from ..embedding.settings import shows_progress
 from ..support.errors import InputError
 from ..support.pictures import read_picture, search_folder, unsupported
 from ..support.threads import blocks, in_threads, progress_bar
@@ -106,14 +107,14 @@ def _cell(path: Path, folder: Path) -> str:
     return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")
 
 
-def read_pictures(folder: Path, name: str, verbose: bool = False) -> Table:
+def read_pictures(folder: Path, name: str) -> Table:
     """The readable pictures under a folder, in the order of their paths."""
     paths, unread = search_folder(folder)
     if not paths and not unread:
         raise InputError(
             f"The folder {name} holds no .parquet files and no pictures; name a file instead."
         )
-    decoded = decode_pictures([*paths, *unread], name, verbose=verbose)
+    decoded = decode_pictures([*paths, *unread], name, verbose=shows_progress())
     cells = pa.table({"path": [_cell(path, folder) for path in decoded.paths]})
     return Table(name, cells, pictures=folder, decoded=decoded)
 
