@@ -172,3 +172,13 @@ def test_a_labelled_output_is_replaced_only_if_its_labels_are_kept(run, first):
     assert "would be lost" in run("t.csv -n 9 --keep picks.csv -o more.csv", 1).err
     read("picks.csv").assign(label="mine").to_csv("picks.csv", index=False)
     run("t.csv -n 10 --keep more.csv -o picks.csv")
+
+
+def test_dates_serve_as_keys_after_a_spreadsheet(run, frame, first):
+    days = pd.to_datetime(first.day).dt.strftime("%m/%d/%Y")
+    with pd.ExcelWriter("mine.xlsx") as book:
+        frame.to_excel(book, sheet_name="scratch")
+        first.assign(day=days).to_excel(book, sheet_name="picks", index=False)
+    frame[::-1].to_csv("t.csv", index=False)
+    more = run("t.csv -n 9 --keep mine.xlsx --key day").picks
+    assert more[["day", "note"]][:8].equals(first[["day", "note"]])

@@ -5,8 +5,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from PIL import Image
+from pyarrow import parquet
 from scipy import sparse
 
 from smedoids_nb.cli.main import main
@@ -208,3 +210,25 @@ def test_an_interrupt_while_writing_leaves_no_output(run, monkeypatch):
     monkeypatch.setattr("smedoids_nb.tables.writing._excel_sink", interrupt)
     run("t.csv mine.csv -o all.xlsx --next 3 next.csv", 130)
     assert sorted(os.listdir()) == ["mine.csv", "t.csv"]
+
+
+def test_labels_that_a_spreadsheet_respelled_are_the_files_own(run, frame, mine):
+    frame.assign(label=np.where(frame.index >= N - 7, TRUTH, "")).to_csv("t.csv", index=False)
+    respelled = {"007": "7", "1.0": "1", "true": "TRUE"}
+    mine.replace({"label": respelled}).to_csv("mine.csv", index=False)
+    assert run("t.csv mine.csv").rows.smedoids_label.tolist() == TRUTH.tolist()
+
+
+def test_a_file_that_is_labelled_in_place_has_no_notes_as_features(run, frame, mine):
+    frame.assign(kind=mine.label, why=mine.label + " I think").to_csv("t.csv", index=False)
+    result = run("t.csv t.csv --target Kind")
+    assert result.rows.smedoids_label.tolist() == TRUTH.tolist()
+    assert "Ignored: kind, why" in result.err
+
+
+def test_nan_in_a_column_of_floats_is_no_label(run, frame):
+    labels = np.where(frame.index < 14, frame.index % 7, np.nan)
+    parquet.write_table(pa.table({**frame, "label": pa.array(labels)}), "t.parquet")
+    assert "nan" in set(run("t.parquet -n 9", command="select").rows.label)
+    os.rename("stdout.csv", "picks.csv")
+    assert run("t.parquet picks.csv").rows.smedoids_label.astype(int).tolist() == [*range(7)] * 30

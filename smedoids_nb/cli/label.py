@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from .options import seed_option
+from .options import progress_option, seed_option
 from .table_options import table_options
 
 # %% ../../nbs/cli/14_label.ipynb #2d3feece
@@ -33,7 +33,8 @@ from .table_options import table_options
 )
 @table_options
 @seed_option
-def label(following: tuple[int, str] | None, **options: Any) -> None:
+@progress_option
+def label(following: tuple[int, str] | None, progress: bool, **options: Any) -> None:
     """Label every row of a table, from the few that you have labelled.
 
     FILE is any table or folder that select reads. LABELLED is an output of select or --next in

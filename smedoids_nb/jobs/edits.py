@@ -73,8 +73,9 @@ def _same_words(theirs: Cells, original: Cells) -> Array:
 # %% ../../nbs/jobs/06_edits.ipynb #6db6c219
 def edited(theirs: Cells, original: Cells) -> Array:
     """Which of the user's cells say something that the original cells do not."""
+    nan = pa.types.is_floating(original.type) and matches(trimmed(theirs), "nan")
     theirs, original = trimmed(theirs), trimmed(original)
-    differ = holds(pc.not_equal(theirs, original)) & is_filled(theirs)
+    differ = holds(pc.not_equal(theirs, original)) & is_filled(theirs) & np.logical_not(nan)
     for same in (_same_numbers, _same_words, _same_dates):
         if len(rows := np.flatnonzero(differ & is_filled(original))):
             differ[rows] = ~same(theirs.take(rows), original.take(rows))

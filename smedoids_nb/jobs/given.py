@@ -20,7 +20,7 @@ from .encoding import tell
 from .kept import EARLIER, Kept, is_ours, match_earlier, read_earlier
 from .matching import columns_in, key_column
 from ..support.errors import InputError
-from ..tables.cells import Array, Cells, Table, as_text, listing
+from ..tables.cells import Array, Cells, Table, as_text, holds, listing, matches
 from ..tables.large import Source
 from ..tables.numbers import NumberStyle
 from ..tables.writing import as_arrow
@@ -83,27 +83,47 @@ def _target_column(labelled: Table, table: Table, target: str, key: str | None) 
     return found[0]
 
 # %% ../../nbs/jobs/20_given.ipynb #ba38180e
-def _own_labels(table: Table, target: str, ignored: bool) -> Cells:
-    none = pa.nulls(len(table), pa.string())
-    if target not in table.names or ignored:
-        return none
-    count = np.count_nonzero(is_filled(cells := table.column(target)))
-    if count == len(table):
+def _own_labels(table: Table, target: str, kept: Kept) -> Cells:
+    """The table's labels for the rows that have none in `kept`."""
+    filled, rows = is_filled(cells := table.column(target)), np.arange(len(table))
+    others = filled & ~np.isin(rows, kept.rows[is_filled(kept.work[target])])
+    note = f"{others.sum():,} more labels in {target!r} count too (--ignore {target} overrules)."
+    if filled.all():
         note = f"Every row has a {target!r}, so those are not used; empty the cells to predict."
-    else:
-        note = f"Its {count:,} labels in {target!r} count as given (--ignore {target} overrules)."
-    tell([note] if count else [], table.name)
-    return none if count == len(table) else cells
+    tell([note] if others.any() else [], table.name)
+    return pick_cells(cells, np.where(others & ~filled.all(), rows, -1))
 
 # %% ../../nbs/jobs/20_given.ipynb #505e0b8e
+def _as_in_table(labels: Cells, written: Cells, own: Cells) -> Cells:
+    """The `labels` in the spelling of the table's `own`, if the `written` cells never have that."""
+    own = trimmed(own).unique()
+    unused = own.filter(~holds(pc.is_in(own, trimmed(written))))
+    text = trimmed(labels)
+    places = np.array(pc.index_in(_values(text), _values(unused), skip_nulls=True).fill_null(-1))
+    places[holds(pc.is_in(text, own))] = -1
+    return (
+        pc.coalesce(pick_cells(unused, places), as_text(labels).cast(pa.string()))
+        if (places >= 0).any()
+        else labels
+    )
+
+
+def _values(text: Cells) -> Cells:
+    """The number or truth value that each cell spells, if any."""
+    truth = pc.if_else(matches(text, "(?i:true|false)"), pc.ascii_lower(text), None)
+    return pc.coalesce(as_text(pa.array(NumberStyle().read(text), from_pandas=True)), truth)
+
+# %% ../../nbs/jobs/20_given.ipynb #3532d31c
 def _with_labels(kept: Kept, table: Table, target: str) -> Kept:
     """The rows that have a label or any other work, with all their labels counted as work."""
     labels = kept.work[target]
     if target in table.names:
-        left = is_filled(kept.table.column(target))
+        written, own = kept.table.column(target), pick_cells(table.column(target), kept.rows)
+        labels = _as_in_table(labels, written, table.column(target))
+        left = is_filled(written) & is_filled(own)
         if "smedoids_given" in kept.table.names:
             left &= is_true(kept.table.column("smedoids_given"))
-        labels = overlaid(labels, pick_cells(table.column(target), np.where(left, kept.rows, -1)))
+        labels = overlaid(labels, pick_cells(own, np.where(left, np.arange(len(own)), -1)))
     kept = replace(kept, work=kept.work | {target: labels})
     shared, used = set(table.names) - {target}, np.zeros(len(labels), bool)
     for name, cells in kept.work.items():
@@ -119,14 +139,12 @@ def _classes(*columns: Cells) -> tuple[list[str], list[Array]]:
     names = [class_name(text) for text in spellings.to_pylist()]
     classes = sorted(set(names))
     tell(notes_on_classes(spellings.to_pylist()))
-    numbers = NumberStyle().read(pa.array(classes, pa.string()))
-    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    alike = [[repr(classes[i]) for i in np.flatnonzero(numbers == v)] for v in values[counts > 1]]
-    if alike:
-        tell([f"Different classes: {listing([' and '.join(group) for group in alike])}"])
-    codes = np.r_[
-        np.array(pc.index_in(pa.array(names, pa.string()), pa.array(classes, pa.string()))), -1
-    ]
+    by_number: dict[float, list[str]] = {}
+    for name, number in zip(classes, NumberStyle().read(pa.array(classes, pa.string())).tolist()):
+        by_number.setdefault(number, []).append(repr(name))
+    if alike := [" and ".join(group) for group in by_number.values() if len(group) > 1]:
+        tell([f"Different classes: {listing(alike)}"])
+    codes = np.r_[np.searchsorted(np.array(classes, object), np.array(names, object)), -1]
     return classes, [codes[np.array(pc.index_in(t, spellings).fill_null(-1))] for t in texts]
 
 # %% ../../nbs/jobs/20_given.ipynb #5c16a9ca
@@ -140,10 +158,8 @@ def given_labels(
     if "smedoids_label" in labelled.names:
         tell([f"smedoids_label is not read; put corrections in {target!r}."], labelled.name)
     kept = _with_labels(kept, table, target)
-    own = _own_labels(table, target, any(target in columns_in(table, item) for item in ignore))
-    labelled_rows = kept.rows[is_filled(kept.work[target])]
-    rows = np.arange(len(table))
-    own = pick_cells(own, np.where(np.isin(rows, labelled_rows), -1, rows))
+    shared = target in table.names and not any(target in columns_in(table, item) for item in ignore)
+    own = _own_labels(table, target, kept) if shared else pa.nulls(len(table))
     classes, (theirs, codes) = _classes(kept.work[target], own)
     if not classes:
         raise InputError(f"{labelled.name} has no labels in {target!r}; fill some in, and save it.")

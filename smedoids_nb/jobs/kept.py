@@ -7,7 +7,9 @@ __all__ = ['EARLIER', 'COMPARED_COLUMNS', 'is_ours', 'Kept', 'read_earlier', 'ma
 
 # %% ../../nbs/jobs/03_kept.ipynb #dd5a50cc
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -21,7 +23,7 @@ from ..support.errors import InputError
 from ..tables.cells import GAP, Array, Cells, Table, is_text, listing, matches, plain
 from ..tables.csv_text import unguarded
 from ..tables.large import Source
-from ..tables.reading import read_table
+from ..tables.reading import WORKBOOKS, read_table
 from ..tables.writing import as_arrow
 
 # %% ../../nbs/jobs/03_kept.ipynb #60d49130
@@ -65,9 +67,25 @@ class Kept:
         return replace(self, table=self.table.take(places), rows=self.rows[places], work=work)
 
 # %% ../../nbs/jobs/03_kept.ipynb #9da9e3d4
+def _read_our_sheet(path: str) -> Table:
+    table = read_table(path, header=True, footer=0)
+    if "smedoids_row" in table.names or Path(path).suffix.lower() not in WORKBOOKS:
+        return table
+    from python_calamine import CalamineWorkbook
+
+    for sheet in CalamineWorkbook.from_path(path).sheet_names:
+        with suppress(InputError):
+            if (
+                "smedoids_row"
+                in (other := read_table(path, header=True, footer=0, sheet=sheet)).names
+            ):
+                return other
+    return table
+
+# %% ../../nbs/jobs/03_kept.ipynb #876bc36e
 def read_earlier(path: str) -> Table:
     """The cells of an earlier output."""
-    table = read_table(path, header=True, footer=0)
+    table = _read_our_sheet(path)
     if not isinstance(table.cells, pa.Table):
         raise InputError(f"{path} has no named columns; give an output of select.")
     columns = [
@@ -76,7 +94,8 @@ def read_earlier(path: str) -> Table:
         else cells
         for cells in table.cells
     ]
-    return replace(table, cells=pa.table(columns, table.names))
+    notes = [re.sub(r" \(--.* overrules\)", "", note) for note in table.notes]
+    return replace(table, cells=pa.table(columns, table.names), notes=notes)
 
 # %% ../../nbs/jobs/03_kept.ipynb #7ccbeea3
 def _aligned(earlier: Table, table: Table, key: str | None) -> Table:
@@ -168,7 +187,7 @@ def match_earlier(earlier: Table, source: Source, key: str | None, target: str =
     if len(names) == len(rows):
         raise InputError(
             f"No {key or 'smedoids_row'} of {earlier.name} is in {table.name}; give the file that "
-            "it was made from."
+            "it was made from, or undo what a spreadsheet did to that column."
         )
     kept = _without_copies(_work(earlier, rows, source, key is not None, target))
     kept.notes[:0] = earlier.notes

@@ -23,6 +23,7 @@ from smedoids_nb.jobs.carrying import (
     with_work,
     without_results,
 )
+from .edits import is_filled
 from .encoding import fit_encoder, tell
 from .given import Given, given_labels, read_labelled
 from .matching import columns_in
@@ -70,11 +71,21 @@ def _check_outputs(request: LabelRequest, inputs: list[Path]) -> None:
     check_output(request.next_file, inputs)
 
 # %% ../../nbs/jobs/21_label.ipynb #14bd5352
-def _fit_encoder(table: Table, request: LabelRequest) -> Any:
+def _note_columns(table: Table, unlabelled: Array) -> list[str]:
+    if not (len(unlabelled) and isinstance(table.cells, pa.Table)):
+        return []
+    first = table.take(unlabelled[:1])
+    empty = [name for name in table.names if not is_filled(first.column(name))[0]]
+    return [name for name in empty if not is_filled(table.column(name))[unlabelled].any()]
+
+
+def _fit_encoder(table: Table, given: Given, request: LabelRequest) -> Any:
     unused = [name for name in table.names if name.startswith("smedoids_")]
-    unused += [name for name in table.names if name.casefold() == request.target.casefold()]
+    unused += [name for name in table.names if name.casefold() == given.target.casefold()]
     unused += columns_in(table, request.key) if request.key else []
-    ignore = [*request.encoding.get("ignore", ()), *unused]
+    unused += _note_columns(table, np.flatnonzero(given.codes < 0))
+    added = set(given.kept.work) - set(table.names)  # needless to ignore, but no mistake
+    ignore = [item for item in request.encoding.get("ignore", ()) if item not in added] + unused
     encoder = fit_encoder(table, **{**request.encoding, "ignore": ignore})
     if not getattr(encoder, "slices_", True):
         raise InputError(f"No column of {table.name} tells its rows apart; check --columns.")
@@ -85,7 +96,9 @@ def _examples(table: Table, given: Given, encoder: Any) -> tuple[Matrix, Array]:
     X = encoder.transform(table.cells)
     gone = np.flatnonzero((given.kept.rows < 0) & (given.kept_codes >= 0))
     used = {name for name, kind in getattr(encoder, "kinds_", {}).items() if kind in USED}
-    if not (len(gone) and used and used <= set(given.kept.work) and table.header):
+    if not (
+        len(gone) and used and used <= set(given.kept.work) and isinstance(table.cells, pa.Table)
+    ):
         return X, given.codes
     more = encoder.transform(given.kept.table.take(gone).cells)
     X = sparse.vstack([X, more], "csr") if sparse.issparse(X) else np.vstack([X, more])
@@ -167,12 +180,13 @@ def label_rows(request: LabelRequest) -> None:
 
     ignore = list(request.encoding.get("ignore", ()))
     given = given_labels(labelled, table, request.target, request.key, ignore)
-    request = replace(request, target=given.target)
-    check_output(request.output, inputs, len(table), table if table.header else None)
+    check_output(
+        request.output, inputs, len(table), table if isinstance(table.cells, pa.Table) else None
+    )
     for path in (request.output, request.next_file):
         check_replaceable(path, Source.of(table), given.kept, request.key, given.target)
 
-    encoder = _fit_encoder(table, request)
+    encoder = _fit_encoder(table, given, request)
     X, y = _examples(table, given, encoder)
     model = Labeller(random_state=request.seed).fit(X, y)
 

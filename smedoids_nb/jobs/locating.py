@@ -106,11 +106,9 @@ def _fitting_keys(theirs: Cells, keys: Cells) -> dict[int, Array]:
     return fits
 
 # %% ../../nbs/jobs/07_locating.ipynb #6e90e022
-def rows_by_key(earlier: Table, source: Source, key: str, columns: list[str]) -> Array:
-    """The position of each earlier row's key in `source`, or -1 if it is not there."""
-    keys, theirs, name = keys_of(source, key), trimmed(earlier.column(key)), source.head.name
-    if blank := np.count_nonzero(~is_filled(theirs)):
-        raise InputError(f"{earlier.name} has no {key!r} in {blank:,} of its rows; fill it in.")
+def _rows_by_number(
+    earlier: Table, source: Source, theirs: Cells, keys: Cells, columns: list[str]
+) -> Array:
     rows = np.array(pc.index_in(theirs, keys).fill_null(-1), np.intp)
     fits = _fitting_keys(theirs, keys) if (rows < 0).any() else {}
     if not any(len(at) and rows[place] < 0 for place, at in fits.items()):
@@ -121,7 +119,21 @@ def rows_by_key(earlier: Table, source: Source, key: str, columns: list[str]) ->
         if len(at) > 1 and len(at := np.intersect1d(at, alike[place])) != 1:
             raise InputError(
                 f"The key {theirs[place].as_py()} in {earlier.name} has become a number that fits "
-                f"several rows of {name}; type it as it is there, in a cell formatted as text."
+                f"several rows of {source.head.name}; type it in full, in a cell formatted as text."
             )
         rows[place] = at[0] if len(at) else -1
+    return rows
+
+# %% ../../nbs/jobs/07_locating.ipynb #4ef2afaf
+def rows_by_key(earlier: Table, source: Source, key: str, columns: list[str]) -> Array:
+    """The position of each earlier row's key in `source`, or -1 if it is not there."""
+    keys, theirs = keys_of(source, key), trimmed(earlier.column(key))
+    if blank := np.count_nonzero(~is_filled(theirs)):
+        raise InputError(f"{earlier.name} has no {key!r} in {blank:,} of its rows; fill it in.")
+    rows = _rows_by_number(earlier, source, theirs, keys, columns)
+    if source.whole and len(lost := np.flatnonzero(rows < 0)):
+        alike = rows_with_cells(earlier.take(lost), source.head, columns)
+        found = np.array([at[0] if len(at) == 1 else -1 for at in alike])
+        same = ~edited(theirs.take(lost), keys.take(found.clip(0)))
+        rows[lost] = np.where(same & ~matches(theirs.take(lost), r"\d+"), found, -1)
     return rows
