@@ -5,6 +5,7 @@ import pickle
 import threading
 import tracemalloc
 import wave
+from contextlib import nullcontext
 from fractions import Fraction
 from itertools import chain
 
@@ -17,6 +18,7 @@ from smedoids_nb import InputError, summarize_video
 from smedoids_nb.datasets import fetch
 from smedoids_nb.dev.synthetic import blend, scene, shot, write_clip
 from smedoids_nb.summaries import decoding
+from smedoids_nb.summaries.display import set_matrix
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -276,11 +278,21 @@ def test_a_part_has_the_numbers_times_and_pictures_of_the_whole(clip, name):
     assert_pictures_match(summary, decoded(path))
 
 
-def test_only_the_part_is_decoded(clip, monkeypatch):
-    path, seen = clip(shot(0, 2500, 1, (32, 24)), options={"g": "50"}), []
-    monkeypatch.setattr(decoding, "set_matrix", seen.append)
-    assert len(summarize_video(path, 1, start="1:00", end=61).labels) == 30
-    assert len(seen) < 200
+@pytest.mark.parametrize("name", ["long.mp4", "long.mkv", "long.flv", "long.ts"])
+def test_only_the_part_is_decoded(clip, monkeypatch, name):
+    path, seen = clip(shot(0, 1500, 1, (32, 24)), name, options={"g": "50"}), []
+    monkeypatch.setattr(decoding, "set_matrix", lambda frame: seen.append(set_matrix(frame)))
+    summary = summarize_video(path, 1, start="0:35", end=36)
+    assert len(summary.labels) == 30 and len(seen) < 250
+    assert_pictures_match(summary, decoded(path))
+
+
+@pytest.mark.parametrize("window", [{"start": 1}, {"end": 1}])
+def test_a_break_is_reported_if_the_part_reaches_it(clip, window):
+    path = clip(chain(*(shot(seed, 30, speed=3) for seed in range(6))), "cut.mkv")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    with pytest.warns(UserWarning, match="breaks off") if "start" in window else nullcontext():
+        assert summarize_video(path, **window).duration < 3
 
 
 def test_a_part_of_joined_recordings(clip):

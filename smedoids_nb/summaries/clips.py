@@ -24,8 +24,8 @@ from smedoids_nb.summaries.decoding import (
     frame_times,
     index_frames,
     open_video,
-    packets_for,
     read_thumbnails,
+    span_for,
 )
 from .sheet import clock
 from .thumbnails import Thumbnails
@@ -101,13 +101,13 @@ class Clip:
             return _report_damage(self, self.log, self.times)
         with open_video(self.path) as stream:
             index, times = index_frames(stream, end)
-        first, stop = times[1:].searchsorted(start + TICK), times[:-1].searchsorted(end - TICK)
-        if first >= stop:
-            raise InputError(
-                f"{self.path} runs from {clock(times[0], 1)} to {clock(times[-1], 1)}; "
-                "give times within that."
-            )
-        self.log.span = packets_for(index, slice(first, stop))
+            first, stop = times[1:].searchsorted(start + TICK), times[:-1].searchsorted(end - TICK)
+            if first >= stop:
+                raise InputError(
+                    f"{self.path} runs from {clock(times[0], 1)} to {clock(times[-1], 1)}; "
+                    "give times within that."
+                )
+            self.log.span = span_for(stream, index, slice(first, stop))
         number_of = np.full(len(index.stamps) + 1, -1)
         number_of[index.packet_of] = range(len(index.packet_of))
         is_wanted = (first <= number_of) & (number_of < stop)
@@ -146,7 +146,7 @@ def _report_damage(clip: Clip, log: PacketLog, times: NDArray[np.float64] | None
     packets = np.asarray(clip.log.packet_of)[clip.places]
     last = np.inf if times is None else packets.max() - LAST_PACKETS
     damage = [
-        packet for packet in clip.log.damage if packet >= packets.min() or not clip.log.span[0]
+        packet for packet in clip.log.damage if packet >= packets.min() or not clip.log.span.first
     ]
     if inside := [packet for packet in damage if packet < last]:
         when = clock(clip.times[int(np.sum(packets < min(inside)))], 1)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Packet', 'IDR', 'SETTINGS', 'SMALL_FRAME', 'SHORTEST_STRETCH', 'LONGEST_STRETCH', 'STRETCHES_A_THREAD',
-           'MOST_REORDERED', 'LONGEST_GAP', 'MOST_DECODERS', 'open_video', 'PacketLog', 'read_thumbnails',
-           'frame_times', 'index_frames', 'packets_for', 'fetch_frames']
+           'MOST_REORDERED', 'LONGEST_GAP', 'MOST_DECODERS', 'open_video', 'Span', 'PacketLog', 'read_thumbnails',
+           'frame_times', 'index_frames', 'span_for', 'fetch_frames']
 
 # %% ../../nbs/summaries/03_decoding.ipynb #d5fb578d
 import os
@@ -13,10 +13,10 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
+from itertools import chain, dropwhile, groupby, islice
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import av
 import numpy as np
@@ -68,12 +68,23 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
 Packet: TypeAlias = "av.Packet[Any]"
 
 
+class Span(NamedTuple):
+    """Some packets, by the bounds of their numbers."""
+
+    first: int = 0
+    stop: int | None = None
+    mark: tuple[int, int] | None = None  # the first one's stamp and byte, if a seek finds it
+
+
 @dataclass
 class PacketLog:
     """What one pass over a video has learnt about its packets and frames."""
 
     stamps: "array[float]" = field(default_factory=lambda: array("d"))  # by packet; NaN if absent
     lengths: "array[float]" = field(default_factory=lambda: array("f"))  # by packet, in seconds
+    places: "array[int]" = field(
+        default_factory=lambda: array("q")
+    )  # by packet of an index: its byte
     packet_of: "array[int]" = field(default_factory=lambda: array("i"))  # by frame: its packet
     is_key: bytearray = field(default_factory=bytearray)  # by frame: can decoding start here?
     damage: list[int] = field(default_factory=list)  # the numbers of the bad packets
@@ -84,15 +95,15 @@ class PacketLog:
     origin: float = 0.0  # the stamp that a player shows as 0:00
     reached: float = 0.0  # the latest end of a packet in any stream, in seconds
     stated_length: float = 0.0  # how long the header says that the file is
-    span: tuple[int, int | None] = 0, None  # the packets to decode, as the bounds of a slice
+    span: Span = Span()  # the packets to decode
 
 
-def _packets(stream: av.VideoStream, log: PacketLog | None = None) -> Iterator[Packet]:
-    """Yield the stream's packets, stamped with their numbers, until the file ends or breaks."""
+def _packets(stream: av.VideoStream, span: Span, log: PacketLog | None = None) -> Iterator[Packet]:
+    """Yield a span's packets, stamped with their numbers, until the file ends or breaks."""
     container = stream.container
     assert isinstance(container, av.container.InputContainer)
-    packets = container.demux() if log else container.demux(stream)
-    log = log or PacketLog()
+    packets: Iterator[Packet] = container.demux() if log else container.demux(stream)
+    log, number = log or PacketLog(), span.first if span.mark else 0
     units = [float(other.time_base or 0) for other in container.streams]
     sound, sound_streams = 0.0, [other.index for other in container.streams.audio[:1]]
     log.origin = (container.start_time or 0) / av.time_base
@@ -101,7 +112,12 @@ def _packets(stream: av.VideoStream, log: PacketLog | None = None) -> Iterator[P
     if container.format.name == "avi":  # FFmpeg shortens the duration to fit a truncated AVI.
         log.stated_length = stream.frames * units[stream.index]
     try:
+        if span.mark:
+            container.seek(span.mark[0], stream=stream)
+            packets = dropwhile(lambda packet: (packet.pts, packet.pos) != span.mark, packets)
         for packet in packets:
+            if number == span.stop:
+                return
             if not packet.size:
                 continue
             unit, stamp = units[packet.stream_index], packet.pts
@@ -110,15 +126,16 @@ def _packets(stream: av.VideoStream, log: PacketLog | None = None) -> Iterator[P
             if packet.stream_index == stream.index:
                 if packet.is_keyframe and log.stamps and packet.has_sidedata("new_extradata"):
                     log.settings_change = True
-                packet.pts = len(log.stamps)
+                packet.pts, number = number, number + 1
                 log.stamps.append(start)
                 log.lengths.append(length)
                 log.sound.append(sound)
-                yield packet
+                if number > span.first:
+                    yield packet
             elif packet.stream_index in sound_streams:
                 sound += length
     except av.FFmpegError:
-        log.damage.append(len(log.stamps))
+        log.damage.append(number)
 
 # %% ../../nbs/summaries/03_decoding.ipynb #9454dd46
 def _decode(
@@ -221,7 +238,7 @@ def read_thumbnails(stream: av.VideoStream, log: PacketLog) -> Iterator[Thumbnai
         part = PacketLog()
         return list(_thumbnails(_own_decoder(stream), stretch, part)), part
 
-    packets = islice(_packets(stream, log), *log.span)
+    packets = _packets(stream, log.span, log)
     rest: list[Packet] = []
     stretches = _stretches(stream, packets, rest) if _is_small_h264(stream) else iter([])
     while some := list(islice(stretches, STRETCHES_A_THREAD * thread_count())):
@@ -275,12 +292,13 @@ def frame_times(log: PacketLog) -> NDArray[np.float64]:
 def index_frames(stream: av.VideoStream, end: float) -> tuple[PacketLog, NDArray[np.float64]]:
     """Return a log of the frames up to the time `end` or further, and their times; decode none."""
     log, is_key, is_shown = PacketLog(), bytearray(), bytearray()
-    packets, times = _packets(stream, log), np.zeros(1)
+    packets, times = _packets(stream, Span(), log), np.zeros(1)
     while len(times) <= MOST_REORDERED or times[-MOST_REORDERED - 1] < end:
         count = len(log.stamps)
         for packet in islice(packets, count // 4 + LONGEST_STRETCH):
             is_key.append(packet.is_keyframe)
             is_shown.append(not packet.is_discard)
+            log.places.append(packet.pos or 0)
         if count == len(log.stamps) or not any(is_shown):
             break
         shown = np.flatnonzero(is_shown)
@@ -291,25 +309,30 @@ def index_frames(stream: av.VideoStream, end: float) -> tuple[PacketLog, NDArray
         times = frame_times(log)
     return log, times
 
-
-def packets_for(index: PacketLog, frames: slice) -> tuple[int, int]:
-    """Return the span of packets that some frames of an index need."""
+# %% ../../nbs/summaries/03_decoding.ipynb #435b46be
+def span_for(stream: av.VideoStream, index: PacketLog, frames: slice) -> Span:
+    """Return the packets that some frames of an index need."""
     keys = np.flatnonzero(index.is_key[: frames.start + 1])
     first = 0 if len(keys) < 3 or index.settings_change else index.packet_of[keys[-2]]
-    return first, min(max(index.packet_of[frames]) + MOST_REORDERED, len(index.stamps))
+    span = Span(first, min(max(index.packet_of[frames]) + MOST_REORDERED, len(index.stamps)))
+    if not first or index.may_jump or np.isnan(index.stamps[first]):
+        return span
+    stamp = round(index.stamps[first] / float(stream.time_base or 1))
+    marked = span._replace(mark=(stamp, index.places[first]))
+    return span if next(_packets(stream, marked), None) is None else marked
 
-# %% ../../nbs/summaries/03_decoding.ipynb #6ccb06a9
+# %% ../../nbs/summaries/03_decoding.ipynb #a28fb7b6
 def _decode_only(
     streams: list[av.VideoStream], log: PacketLog, positions: list[int]
 ) -> dict[int, av.VideoFrame]:
     """Decode no more packets than the frames at `positions` need; return the frames by position."""
     wanted = {log.packet_of[position]: position for position in positions}
-    needed = np.zeros(len(log.stamps) + 2, bool)
+    needed = np.zeros(max(wanted) + 2, bool)
     needed[0] = True  # It names the encoder, whose known faults the decoder then allows for.
     for number, position in wanted.items():
         key = log.is_key.rfind(1, 0, position + 1)
         # An interlaced frame may go on into the next packet.
-        needed[log.packet_of[key] if key >= 0 else log.span[0] : number + 2] = True
+        needed[log.packet_of[key] if key >= 0 else log.span.first : number + 2] = True
 
     idle: SimpleQueue[av.VideoCodecContext] = SimpleQueue()
     for stream in streams:
@@ -328,7 +351,7 @@ def _decode_only(
         finally:
             idle.put(decoder)
 
-    packets = islice(_packets(streams[0]), max(wanted) + 2)
+    packets = _packets(streams[0], log.span._replace(stop=max(wanted) + 2))
     stretches = (run for is_needed, run in groupby(packets, lambda p: needed[p.pts]) if is_needed)
     parts = in_threads(decode, map(list, stretches)) if log.is_shared else map(decode, stretches)
     return {position: frame for part in parts for position, frame in part.items()}
@@ -353,7 +376,7 @@ def fetch_frames(
             found = _decode_only(streams, log, positions)
     if missing := set(positions) - found.keys():
         with open_video(path) as stream:
-            frames = _decode(stream.codec_context, islice(_packets(stream), *log.span), PacketLog())
+            frames = _decode(stream.codec_context, _packets(stream, log.span), PacketLog())
             found |= {t: f for t, f in zip(range(max(missing) + 1), frames) if t in missing}
     if len(found) < len(set(positions)):
         raise FileError(f"{path} changed while it was being read; try again when it is complete.")
