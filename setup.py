@@ -30,7 +30,7 @@ setup(
     package_dir={"": "."},
     packages=find_packages(include=["smedoids_nb*"], exclude=["smedoids_nb.dev"]),
     cmdclass={"build_py": BuildLibrary},
-    package_data={"smedoids_nb": ["py.typed"]},
+    package_data={"smedoids_nb": ["py.typed", "reports/page.html"]},
     install_requires=settings["requirements"].split(),
     extras_require={extra: names.split() for extra, names in config["extras"].items()},
     entry_points={"console_scripts": settings["console_scripts"].split()},

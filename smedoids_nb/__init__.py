@@ -21,6 +21,8 @@ _HOMES = {
     "TableEncoder": "tables.encoder",
     "embed_texts": "embedding.texts",
     "embed_images": "embedding.images",
+    "describe": "reports.description",
+    "report": "reports.report",
     "save": "support.storing",
     "load": "support.storing",
     "load_pickle": "migrations.pickles",

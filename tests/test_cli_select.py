@@ -64,7 +64,7 @@ def test_the_picks_are_those_of_the_library_with_the_cells_unchanged(run, frame)
         ["smedoids_row", "smedoids_weight", *header],
         *([str(row), str(int(w)), *lines[row]] for row, w in zip(model.indices_, model.weights_)),
     ]
-    assert result.err.splitlines() == [
+    assert [line for line in result.err.splitlines() if not line.startswith(("What", " "))] == [
         "Numbers: x, y, w",
         "Categories: land (4)",
         "Left out as identifiers: id",

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from .options import count_option, progress_option, seed_option
+from .options import count_option, progress_option, report_option, seed_option
 from .table_options import table_options
 
 # %% ../../nbs/cli/11_select.ipynb #f3b8bacc
@@ -34,6 +34,7 @@ from .table_options import table_options
 )
 @click.option("--assign", metavar="FILE", help="Write every row's representative and score here.")
 @click.option("--plot", metavar="PNG", help="Draw a map of the picks, and the error by count.")
+@report_option
 @table_options
 @click.option("--scheduler", metavar="ADDRESS", help="Use a Dask cluster whose workers see FILE.")
 @seed_option
@@ -51,4 +52,4 @@ def select(
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from smedoids_nb.jobs.select import Outputs, select_rows
 
-    select_rows(outputs=Outputs(output, assign, plot, exact), **options)
+    select_rows(outputs=Outputs(output, assign, plot, exact, options.pop("report")), **options)

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from ..clustering.mkklv import MKKLV
 from .encoding import tell
+from .explaining_clusters import notes_on_clusters, page_of_clusters
 from .findings import result_columns, result_notes
 from .views import make_views, read_tables
 from ..support import files
@@ -37,6 +38,7 @@ class ClusterRequest:
     key: str | None = None
     picks: int = 0
     plot: str | None = None
+    report: str | None = None
     seed: int = 0
     exact: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -45,6 +47,7 @@ class ClusterRequest:
 # %% ../../nbs/jobs/12_cluster.ipynb #d9c91e70
 def _check_outputs(request: ClusterRequest, inputs: list[Path]) -> None:
     writing.check_output(request.output, inputs)
+    files.check_report(request.report, inputs)
     if request.plot is not None:
         files.check_output(request.plot, inputs)
         if not request.plot.lower().endswith(".png"):
@@ -65,6 +68,9 @@ def cluster_files(request: ClusterRequest) -> None:
 
     cells = Table("", pa.table(views.naming)) if views.naming else None
     with ExitStack() as drafts:
+        if request.report is not None:
+            draft = drafts.enter_context(files.whole_file(request.report, inputs))
+            page_of_clusters(model, views).save(draft)
         if request.plot is not None:
             from smedoids_nb.plots.clustering import plot_clusters
             from smedoids_nb.plots.style import save_figure
@@ -73,4 +79,4 @@ def cluster_files(request: ClusterRequest) -> None:
             save_figure(plot_clusters(model, views.names), draft)
         ours = result_columns(model, views, request.picks)
         writing.write_table(request.output, ours, own or cells, inputs, request.exact)
-    tell(result_notes(model, views))
+    tell(notes_on_clusters(model, views) + result_notes(model, views))

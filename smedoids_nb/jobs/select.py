@@ -38,12 +38,14 @@ class Outputs:
     assignment: str | None = None
     plot: str | None = None
     exact: bool = False  # whether text that looks like a formula is written unguarded
+    report: str | None = None
 
     def check(self, inputs: list[Path]) -> None:
         """Refuse what could not be written, or would replace one of the `inputs`."""
         tables = [path for path in (self.picks or "-", self.assignment) if path]
         for path in tables:
             check_output(path, inputs)
+        files.check_report(self.report, inputs)
         if self.plot is not None:
             files.check_output(self.plot, inputs)
             if Path(self.plot).suffix.lower() != ".png":
@@ -141,24 +143,28 @@ def select_rows(
     from smedoids_nb.jobs.batches import PassRunner, fit_batch_encoder, sample_of
     from smedoids_nb.jobs.carrying import with_kept
     from smedoids_nb.jobs.encoding import tell
+    from smedoids_nb.jobs.explaining import notes_on_picks, page_of_picks, shown_columns
     from smedoids_nb.jobs.matching import columns_in
     from smedoids_nb.jobs.picking import pick
     from smedoids_nb.selection.distributed import connect
 
     tell(kept.notes if kept else [], keep or "")
     positions = kept.positions if kept else np.zeros(0, np.intp)
+    keys, ignore = columns_in(source.head, key) if key else [], encoding.get("ignore", ())
     if key:
-        encoding = {
-            **encoding,
-            "ignore": [*encoding.get("ignore", ()), *columns_in(source.head, key)],
-        }
+        encoding = {**encoding, "ignore": [*ignore, *keys]}
     with connect(scheduler) if scheduler else nullcontext():
         runner = PassRunner(source, bool(scheduler), progress)
         sample = sample_of(runner)
         encoder = fit_batch_encoder(sample, len(source), positions, by, weight, **encoding)
         choice, picked = pick(runner, encoder, sample, count, seed)
+        columns = shown_columns(sample, encoder.features, ignore, keys, by)
+        notes = notes_on_picks(choice, encoder, sample, source.whole, columns)
+        page = page_of_picks(runner, choice, encoder, sample, columns) if outputs.report else None
 
     with ExitStack() as drafts:
+        if page and outputs.report:
+            page.save(drafts.enter_context(files.whole_file(outputs.report, inputs)))
         if outputs.plot:
             _plot(choice, drafts.enter_context(files.whole_file(outputs.plot, inputs)))
         if outputs.assignment:
@@ -168,4 +174,4 @@ def select_rows(
         write = drafts.enter_context(table_writer(outputs.picks, inputs, outputs.exact))
         ours = {"smedoids_row": choice.rows, "smedoids_weight": weights}
         write(*(with_kept(ours, picked, kept) if kept else (ours, picked)))
-    tell([f"Picked {len(choice.rows):,} of {len(source):,} rows."])
+    tell([*notes, f"Picked {len(choice.rows):,} of {len(source):,} rows."])

@@ -8,7 +8,7 @@ __all__ = ['WIDE', 'read_tables', 'ColumnGroup', 'choose_groups', 'Encoded', 'en
 
 # %% ../../nbs/jobs/10_views.ipynb #e6a25d94
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from scipy import sparse
 
 from .encoding import fit_encoder, tell
 from .matching import check_lengths, columns_in, match_by_key, match_by_position
+from ..reports.fields import columns_of
 from ..support.errors import InputError
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, listing
+from ..tables.kinds import Column
 from ..tables.reading import read_views
 
 # %% ../../nbs/jobs/10_views.ipynb #328196ba
@@ -121,6 +123,8 @@ class Encoded:
     blank: Array
     """The rows that have a gap in every column."""
     identifiers: set[str]
+    columns: dict[str, Column] = field(default_factory=dict)
+    """How each column that is not ignored is read."""
 
 
 def encode_group(group: ColumnGroup, alone: bool, encoding: Mapping[str, Any]) -> Encoded:
@@ -144,7 +148,9 @@ def encode_group(group: ColumnGroup, alone: bool, encoding: Mapping[str, Any]) -
                 "--columns."
             )
         tell(["No column tells the rows apart."], group.name)
-        return Encoded({"numbers": encoder.transform(table.cells)}, blank, identifiers)
+        return Encoded(
+            {"numbers": encoder.transform(table.cells)}, blank, identifiers, columns_of(encoder)
+        )
     parts = {}
     if encoder.scale == "auto" and "dates" not in encoder.kinds_.values():
         numbers = encoder.read_scalars(table.cells)
@@ -153,7 +159,7 @@ def encode_group(group: ColumnGroup, alone: bool, encoding: Mapping[str, Any]) -
     if parts.keys() != encoder.slices_.keys():
         X = encoder.transform(table.cells)
         parts = {kind: X[:, columns] for kind, columns in encoder.slices_.items()} | parts
-    return Encoded(parts, blank, identifiers)
+    return Encoded(parts, blank, identifiers, columns_of(encoder))
 
 # %% ../../nbs/jobs/10_views.ipynb #a17b5efd
 def with_absent(X: Matrix, rows: Array) -> Matrix:
@@ -179,6 +185,8 @@ class FileViews:
     naming: dict[str, Any]
     """The columns that name the files' rows."""
     keyed: bool
+    sources: list[tuple[Table, dict[str, Column], Array]]
+    """For each group of columns: its table, the columns, and its row for each held row, or -1."""
 
     @property
     def names(self) -> list[str]:
@@ -227,4 +235,5 @@ def make_views(
             name = kind if len(tables) == 1 and not specs else f"{group.name} ({kind})"
             matrices[name if len(each.parts) > 1 else group.name] = with_absent(X, at[held])
             origins.append(group.name)
-    return FileViews(matrices, origins, held, naming, bool(key))
+    sources = [(g.table, each.columns, at[held]) for g, each, at in zip(groups, encoded, rows)]
+    return FileViews(matrices, origins, held, naming, bool(key), sources)
