@@ -47,6 +47,10 @@ _FILES = {
         "kisakson/usps-digits/de6fec1a200d516c72ea8719a710a9a45847aa23/{}",
         "da2c8d6e8bd743da00c67020f444e0f28250dfbd16c55d8135c50ffa7719a5f9",
     ),
+    "banking77.csv": (
+        "PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data/train.csv",
+        "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b",
+    ),
     "big_buck_bunny.mp4": (
         "szaghi/MaTiSSe/9460ffead44338376fc4bd8c3020051604fd3fe5/examples/getting-started/video/{}",
         "4e61b1e467f14db1bfc1f494c8dc33028d91a7eda265ecd185293974d0dc2f5f",
