@@ -182,3 +182,11 @@ def test_dates_serve_as_keys_after_a_spreadsheet(run, frame, first):
     frame[::-1].to_csv("t.csv", index=False)
     more = run("t.csv -n 9 --keep mine.xlsx --key day").picks
     assert more[["day", "note"]][:8].equals(first[["day", "note"]])
+
+
+def test_labels_are_not_replaced_after_the_export_has_changed(run, frame, first):
+    first.to_csv("picks.csv", index=False)
+    frame[::-1].assign(extra=1, label="").to_csv("t.csv", index=False)
+    assert "label, note that would be lost" in run("t.csv -n 8 -o picks.csv", 1).err
+    frame[["x"]].set_axis(["other"], axis=1)[:9].to_csv("other.csv", index=False)
+    run("other.csv -n 2 -o picks.csv")
