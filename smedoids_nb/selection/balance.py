@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Counts', 'NO_CONTEXT', 'CODED_ROWS', 'CODED_ROWS_PER_PICK', 'PRICED_TOGETHER', 'CANDIDATES', 'CANDIDATES_PER_PICK',
-           'PRICE_WEIGHTS', 'MOST_RISE', 'SWEEPS', 'OFFERS_PER_PICK', 'EQUAL_SWEEPS', 'Census', 'Context', 'balance',
-           'equal_picks']
+           'LIGHTEST', 'HEAVIEST', 'MOST_RISE', 'LEAST_STEP', 'SWEEPS', 'OFFERS_PER_PICK', 'EQUAL_SWEEPS', 'Census',
+           'Context', 'balance', 'equal_picks']
 
 # %% ../../nbs/selection/33_balance.ipynb #20933154
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from ..kernels import spread_out
 from .assignment import Picks, Selection, summarise
 from .balance_groups import Groups, PicksWithCentres, find_groups, picks_at
 from .balance_search import Offers, anneal, new_state
-from .imbalance import Decoder, Features, Totals
+from .imbalance import Encoding, Features, Totals, learn_features, totals_of
 from .objective import Problem, Solution
 from .sample import Sample, draw_distinct, thin
 from ..support.threads import blocks, in_threads
@@ -45,7 +45,7 @@ class Census:
         if self.centres is not None:
             labels = self.centres.labels(X, n_jobs) if labels is None else labels
             sizes = np.bincount(labels, weights, len(self.centres.exact))
-        return sizes, *self.features.totals(X, weights, n_jobs)
+        return sizes, *totals_of(self.features, X, weights, n_jobs)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Context:
     """What the caller knows of the table, beyond the rows at hand."""
 
     count_all: Callable[[Census], Counts] | None = None
-    decode: Decoder | None = None
+    encoding: Encoding | None = None
     exact_error: bool = True  # an estimate saves a pass
 
 
@@ -83,9 +83,10 @@ def _prices(problem: Problem, solution: Solution, picks: Picks, at: Array, label
     squares = overlaps.diagonal()
     mixtures = sparse.hstack([weighted, sparse.diags_array(squares) - overlaps], "csr")
     known = kernel.embed(X, np.r_[sample.positions, solution.picks], solution.dtype)
+    offered = kernel.embed(X, at, solution.dtype, problem.n_jobs)
 
     def price(block: slice) -> Array:
-        own, rows = labels[block], kernel.embed(X, at[block], solution.dtype)
+        own, rows = labels[block], offered[block]
         part = mixtures[own[0] : own[-1] + 1]
         used, places = np.unique(part.indices, return_inverse=True)
         part = sparse.csr_array((part.data, places, part.indptr), (part.shape[0], len(used)))
@@ -112,9 +113,10 @@ def _candidates(weights: Array, labels: Array, groups: Groups, rng: Generator) -
     return np.r_[groups.members, others][order]
 
 # %% ../../nbs/selection/33_balance.ipynb #b0221ed7
-PRICE_WEIGHTS = 0.2, 0.4, 0.8, 1.6  # a heavier one would cost much of the balance
-MOST_RISE = 1.06  # in Eq. 4
-SWEEPS = 20
+LIGHTEST, HEAVIEST = 0.2, 1.6  # less gains no balance, and more would cost much of it
+MOST_RISE = 0.06  # in Eq. 4
+LEAST_STEP = 1.4  # in the weight, which bounds the number of tries
+SWEEPS = 10  # eight times as many gain about 3%
 
 
 def _error(problem: Problem, picks: Picks, exact: bool = False) -> float:
@@ -145,7 +147,7 @@ def balance(problem: Problem, solution: Solution, context: Context, rng: Generat
     solution = solution._replace(sample=sample.including(solution.picks))
     groups = find_groups(problem, solution, first.labels(X[solution.sample.positions], n_jobs))
     labels = groups.centres.assign(X, False, n_jobs, problem.report).labels
-    features = Features.of(X, weights, context.decode, rng)
+    features = learn_features(X, weights, context.encoding, rng)
     sizes, totals = _count(problem, context, Census(features, groups.centres), labels)
 
     at = _candidates(weights, labels, groups, rng)
@@ -155,12 +157,14 @@ def balance(problem: Problem, solution: Solution, context: Context, rng: Generat
     prices -= np.minimum.reduceat(prices, starts[:-1])[own]
     prices /= count * (np.sum(prices / np.diff(starts)[own]) or 1)
     state = new_state(features, totals, X, at, starts[:-1], sizes, n_jobs)
-    offers, allowed = Offers(np.arange(len(at)), starts), MOST_RISE * _error(problem, first)
-    for weight in PRICE_WEIGHTS:
+    offers, before, weight = Offers(np.arange(len(at)), starts), _error(problem, first), LIGHTEST
+    while True:
         anneal(state, lambda: offers, weight * prices, SWEEPS, rng)
         picks = picks_at(problem, at[state.picks], solution.dtype)
-        if (error := _error(problem, picks)) <= allowed:
+        excess = ((error := _error(problem, picks)) - before) / (MOST_RISE * before + 1e-300)
+        if excess <= 1 or weight == HEAVIEST:
             break
+        weight = min(weight * max(excess, LEAST_STEP), HEAVIEST)
     error = _error(problem, picks, True) if context.exact_error else error
     picks = PicksWithCentres(picks.dictionary, picks.exact, picks.nearby, centres=groups.centres)
     history = problem.kernel.restore(solution.history)
@@ -176,7 +180,7 @@ def equal_picks(
 ) -> tuple[Selection, Sample]:
     """`count` rows that match the table with equal weights, and a sample of the table."""
     X, weights, n_jobs, n_kept = problem.X, problem.weights, problem.n_jobs, len(problem.keep)
-    features = Features.of(X, weights, context.decode, rng)
+    features = learn_features(X, weights, context.encoding, rng)
     sizes, totals = _count(problem, context, Census(features, None))
     sizes = np.full(count, sizes[0] / count)
 

@@ -12,14 +12,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from .imbalance import BINS, COMPONENTS, Described, Features, Totals
+from smedoids_nb.selection.imbalance import (
+    BINS,
+    COMPONENTS,
+    Described,
+    Features,
+    Totals,
+    describe_rows,
+    described_blocks,
+)
 from ..support.compiling import in_place, inlined
 from ..support.threads import in_threads
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/selection/31_balance_search.ipynb #b4b6c000
-MEANS = 0.3  # their weight beside the steps'; at 0.1 their error is a third higher
-PAIRS = 0.5  # more trades error in single shares for less in shares of two conditions
+MEANS = 0.3  # their weight beside the steps'; less adds to their error and gains little
+PAIRS = 0.3  # more trades error in single shares for less in shares of two conditions
 
 
 class State(NamedTuple):
@@ -81,13 +89,15 @@ def new_state(
     factors = np.sqrt(MEANS / len(sums) / np.maximum(squares, 1))
 
     def describe(block: slice) -> tuple[Array, ...]:
-        rows = features.describe(X, at[block])
+        rows = describe_rows(features, X, at[block])
         rows.scores[:] *= factors
         rows.components[:] *= PAIRS**0.25
         own = features.step_products[np.arange(len(sums)), rows.bins, rows.bins].sum(axis=1)
         return *rows, own + np.sum(rows.scores**2, axis=1) + np.sum(rows.components**2, axis=1) ** 2
 
-    *rows, own = map(np.concatenate, zip(*in_threads(describe, features.blocks(len(at)), n_jobs)))
+    *rows, own = map(
+        np.concatenate, zip(*in_threads(describe, described_blocks(features, len(at)), n_jobs))
+    )
     steps = np.einsum("cab,cb->ca", features.step_products, bins)
     parts = weights / weights.sum(), -steps, -sums * factors, -products * PAIRS**0.5
     single = (np.ascontiguousarray(part, np.float32) for part in parts)
@@ -118,7 +128,7 @@ def _sweep(state: State, offers: Offers, costs: Array) -> None:
         _add(state, state.picks[j], share)
 
 # %% ../../nbs/selection/31_balance_search.ipynb #a9661729
-TEMPERATURE = 0.02  # at the first sweep; much hotter undoes what earlier sweeps gained
+TEMPERATURE = 0.1  # at the first sweep; much hotter undoes what earlier sweeps gained
 
 
 def anneal(
