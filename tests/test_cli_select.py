@@ -56,7 +56,7 @@ def small_pieces(monkeypatch):
 
 
 def test_the_picks_are_those_of_the_library_with_the_cells_unchanged(run, frame):
-    result = run("t.csv -n 9 --seed 3")
+    result = run("t.csv -n 9 --seed 3 --no-balance")
     model = Smedoids(9, random_state=3).fit(TableEncoder(ignore="id").fit_transform(frame))
     with open("t.csv", encoding="utf-8") as file:
         header, *lines = csv.reader(file)

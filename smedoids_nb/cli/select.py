@@ -21,6 +21,18 @@ from .table_options import table_options
 @click.option(
     "-o", "--output", metavar="FILE", help="Write the picks here: .csv, .xlsx or .parquet."
 )
+@click.option(
+    "--balance/--no-balance",
+    default=None,
+    help="Pick the member of each group that makes weighted averages match the table's, or its "
+    "most typical member. By default tables of measurements and categories are balanced, and "
+    "texts, pictures, embeddings and --by are not.",
+)
+@click.option(
+    "--equal-weights",
+    is_flag=True,
+    help="Balance the picks with equal weights, for tools that take none. Rare groups get no pick.",
+)
 @click.option("--by", metavar="COLUMN", help="Pick from each class of this column.")
 @click.option("--weight", metavar="COLUMN", help="How many rows each row counts as.")
 @click.option(

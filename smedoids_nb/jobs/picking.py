@@ -157,6 +157,10 @@ def pick(
     table, by_class = runner.source.head, encoder.by is not None
     balance = not by_class and has_measurements(encoder.features) if balance is None else balance
     context = Context(encoding=encoding_of(encoder.features), exact_error=False)
+    if balance:
+        tell(
+            ["Balancing the picks, so that averages weighted by smedoids_weight match the table's."]
+        )
     how = by_class, count, balance, seed, runner.progress
     if runner.source.whole:
         choice = _choose(encoder.batch(0, table), context, *how)

@@ -53,6 +53,16 @@ class Outputs:
         if len({path if path == "-" else Path(path).resolve() for path in tables}) < len(tables):
             raise InputError("The picks and --assign would go to the same place; give each a file.")
 
+
+def _check_balance(balance: bool | None, equal_weights: bool, by: str | None) -> None:
+    if equal_weights and balance is False:
+        raise InputError("Picks of equal weight are always balanced; leave out --no-balance.")
+    if by is not None and (balance or equal_weights):
+        raise InputError(
+            "--by picks rows that tell the classes apart, which cannot also be balanced; leave "
+            f"out --by or {'--equal-weights' if equal_weights else '--balance'}."
+        )
+
 # %% ../../nbs/jobs/02_select.ipynb #0caf4b67
 LONG_FILE_BYTES = 2**22  # a shorter one is read at once, and a mistake in it reported at once
 
@@ -115,6 +125,8 @@ def select_rows(
     outputs: Outputs,
     *,
     count: "Count" = "auto",
+    balance: bool | None = None,
+    equal_weights: bool = False,
     by: str | None = None,
     weight: str | None = None,
     keep: str | None = None,
@@ -128,6 +140,7 @@ def select_rows(
     """Pick rows of a file and write them. The arguments are the options of `smedoids select`."""
     inputs = [*source_files(Path(file)), *([Path(keep)] if keep else [])]
     outputs.check(inputs)
+    _check_balance(balance, equal_weights, by)
 
     source = _open(file, scheduler is not None, reading)
     check_output(outputs.picks, inputs, table=source.head)
@@ -157,7 +170,9 @@ def select_rows(
         runner = PassRunner(source, bool(scheduler), progress)
         sample = sample_of(runner)
         encoder = fit_batch_encoder(sample, len(source), positions, by, weight, **encoding)
-        choice, picked = pick(runner, encoder, sample, count, seed)
+        choice, picked = pick(
+            runner, encoder, sample, count, seed, "equal" if equal_weights else balance
+        )
         columns = shown_columns(sample, encoder.features, ignore, keys, by)
         notes = notes_on_picks(choice, encoder, sample, source.whole, columns)
         page = page_of_picks(runner, choice, encoder, sample, columns) if outputs.report else None
@@ -170,7 +185,8 @@ def select_rows(
         if outputs.assignment:
             write = drafts.enter_context(table_writer(outputs.assignment, inputs, outputs.exact))
             _write_assignment(write, choice, source, encoder)
-        weights = choice.weights.round().astype(int) if weight is None else choice.weights
+        counts = weight is None and not equal_weights
+        weights = choice.weights.round().astype(int) if counts else choice.weights
         write = drafts.enter_context(table_writer(outputs.picks, inputs, outputs.exact))
         ours = {"smedoids_row": choice.rows, "smedoids_weight": weights}
         write(*(with_kept(ours, picked, kept) if kept else (ours, picked)))
