@@ -115,3 +115,13 @@ assert not any(main([name, "--help"]) for name in ["video", "images", "demo"])
 assert not {"numpy", "av", "PIL", "sklearn", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_a_video_is_summarised_without_the_slow_imports():
+    code = """
+import sys
+from smedoids_nb.cli.main import main
+assert main(["video", "clip.mp4", "-o", "out"]) == 0
+assert not {"sklearn", "pandas", "matplotlib"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

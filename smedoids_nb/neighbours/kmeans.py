@@ -13,10 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 from ..support.threads import blocks, in_threads
-from ..support.validation import Array, Matrix, dense
+from ..support.validation import Array, Matrix, dense, squared_norms
 
 # %% ../../nbs/neighbours/01_kmeans.ipynb #f804c8c9
 Nearest: TypeAlias = Callable[[Any], tuple[Array, Array]]
@@ -27,8 +26,8 @@ def nearest_centres(
     X: Matrix, centres: Matrix, norms: Array | None = None, n_jobs: int | None = 1
 ) -> tuple[Array, Array]:
     """Each row's nearest centre and its squared distance; `norms` are the rows' squared lengths."""
-    halves = row_norms(centres, squared=True) / 2
-    norms = row_norms(X, squared=True) if norms is None else norms
+    halves = squared_norms(centres) / 2
+    norms = squared_norms(X) if norms is None else norms
     labels, distances = np.zeros(len(norms), np.intp), np.empty_like(norms)
 
     def fill(block: slice) -> None:
@@ -67,7 +66,7 @@ def scattered_start(
     X: Matrix, weights: Array, n_clusters: int, rng: Generator, batch: int = 1
 ) -> Array:
     """`plus_plus` on the rows of `X`."""
-    norms = row_norms(X, squared=True)
+    norms = squared_norms(X)
     return plus_plus(
         lambda seeds: nearest_centres(X, X[seeds], norms), weights, n_clusters, rng, batch
     )
@@ -128,7 +127,7 @@ def k_means(
     n_jobs: int | None = 1,
 ) -> tuple[Array, float]:
     """`lloyd` on the dense or sparse rows of `X`, starting from `labels`."""
-    norms = row_norms(X, squared=True)
+    norms = squared_norms(X)
 
     def nearest(means: Matrix) -> tuple[Array, Array]:
         return nearest_centres(X, means.T @ X, norms, n_jobs)

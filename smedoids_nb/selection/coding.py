@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_scalar
 
 from ..kernels import Kernel, Rows, fit_kernel, row_blocks
 from .lasso import lasso
@@ -34,10 +33,12 @@ class Rule:
     positive: bool = True
 
     def __post_init__(self) -> None:
-        check_scalar(self.positive, "positive", (bool, np.bool_))
+        if not isinstance(self.positive, bool | np.bool_):
+            raise InputError(f"positive must be True or False, not {self.positive!r}.")
         if self.l1_radius is None:
-            check_scalar(self.sparsity, "sparsity", Integral, min_val=1)
-        elif not check_scalar(self.l1_radius, "l1_radius", Real) > 0:
+            if not isinstance(self.sparsity, Integral) or self.sparsity < 1:
+                raise InputError(f"sparsity must be a whole number from 1, not {self.sparsity!r}.")
+        elif not (isinstance(self.l1_radius, Real) and self.l1_radius > 0):
             raise InputError(f"l1_radius must be positive or None, not {self.l1_radius}.")
 
 # %% ../../nbs/selection/04_coding.ipynb #8dd57733

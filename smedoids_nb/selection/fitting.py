@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['AUTO_PICKS', 'SKETCH_ROWS', 'SKETCH_ROWS_PER_PICK', 'SKETCH_PAIRS', 'LEAST_ROWS_PER_PICK', 'HELD_ROWS_PER_PICK',
-           'Settings', 'is_rows', 'fit_table', 'fit_sketch', 'warn_if_short']
+           'Settings', 'is_rows', 'fit_table', 'pick_rows', 'fit_sketch', 'warn_if_short']
 
 # %% ../../nbs/selection/14_fitting.ipynb #fb0e2703
 import warnings
@@ -232,6 +232,15 @@ def _remainder(
     )
     totals, due = np.bincount(labels, shares)[labels], np.bincount(selection.labels, weights)
     return sample.positions, shares / np.where(totals > 0, totals, 1) * due[labels]
+
+# %% ../../nbs/selection/14_fitting.ipynb #83973438
+def pick_rows(
+    X: Array, weights: Array, count: Any, seed: int | None, keep: Any = (), **others: Any
+) -> Selection:
+    """Summarise finite, dense rows."""
+    usual = Settings(count, 5, None, True, "rbf", "swap", 0.25, 1.0, None, None, None, seed, False)
+    weights, keep = check_weights(weights, len(X)), np.asarray(keep, np.intp)
+    return fit_table(replace(usual, **others), X, X, weights, keep)[0]
 
 # %% ../../nbs/selection/14_fitting.ipynb #66df2ec3
 def fit_sketch(settings: Settings, sketch: Sketch, context: Context = NO_CONTEXT) -> Selection:

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from ..kernels import Index, Kernel, Precomputed, Rows, row_blocks
 from .groups import cut, distinct_among, group_centres, members_of, surrounded
@@ -36,6 +35,8 @@ def settled(
     if len(unsure := np.flatnonzero(second - first <= noise)):
         rows = kernel.embed(X, at[unsure])
         if kernel.averages and not any(sparse.issparse(r.features) for r in (rows, exact)):
+            from scipy.spatial.distance import cdist
+
             distances = cdist(rows.features, exact.features, "sqeuclidean")
         else:
             distances = exact.norms - 2 * kernel.products(rows, exact)

@@ -14,13 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils.extmath import row_norms
 
 from ..kernels import Kernel, Rows, row_blocks, spread_out
 from ..neighbours.kmeans import averaging, lloyd, plus_plus
 from ..support.compiling import in_place
 from ..support.threads import blocks, in_threads
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, squared_norms
 from ..support.vectors import pad, two_lowest
 
 # %% ../../nbs/selection/06_sample.ipynb #3ec291a8
@@ -72,7 +71,7 @@ def cluster_centres(kernel: Kernel, rows: Rows, means: Matrix) -> Rows:
     """The centres of the clusters whose `averaging` matrix is `means`."""
     if kernel.averages:
         features = means.T.tocsr() @ rows.features  # so that sparse centres are held by row
-        return Rows(features, row_norms(features, squared=True))
+        return Rows(features, squared_norms(features))
     members, medoids = means.tocsc(), []
     for start, stop in zip(members.indptr, members.indptr[1:]):
         some = slice(start, stop, (stop - start) // MEDOID_ROWS + 1)

@@ -18,15 +18,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
-from scipy.spatial.distance import cdist
 
-from ..selection.estimator import Smedoids
+from ..selection.fitting import pick_rows
 from .copies import TO_CHECK, Flags, flag_pictures
 from .output import Columns, Comparison, Summary, check_count
 from .sheet import contact_sheet
 from ..support.errors import InputError
 from ..support.pictures import find_pictures as find_pictures
 from ..support.pictures import read_picture, search_folder
+from ..support.validation import as_matrix, squared_norms
 from ..tables.picture_encoder import embed_pictures
 from ..tables.picture_features import DIFFERENT
 from ..tables.pictures import Decoded, Features, decode_pictures
@@ -160,7 +160,7 @@ def _count_different(X: NDArray[Any], radius: float | None, most: int) -> int:
     limit = X.var(axis=0).sum() / 2 if radius is None else radius**2
     nearest, latest = np.full(len(X), np.inf), 0
     for count in range(1, most):
-        nearest = np.minimum(nearest, cdist(X, X[[latest]], "sqeuclidean")[:, 0])
+        nearest = np.minimum(nearest, squared_norms(np.subtract(X, X[latest], dtype=float)))
         latest = int(nearest.argmax())
         if nearest[latest] <= limit:
             return count
@@ -175,20 +175,19 @@ def _pick(
     first_copy = [seen.setdefault(row.tobytes(), i) for i, row in enumerate(X)]
     distinct, copy_of, copies = np.unique(first_copy, return_inverse=True, return_counts=True)
 
-    def fit(count: int | Literal["auto"]) -> Smedoids:
-        return Smedoids(count, random_state=random_state).fit(X[distinct], sample_weight=copies)
-
-    model = fit(count if count == "auto" else min(count, len(distinct)))
+    rows = as_matrix(X[distinct])
+    selection = pick_rows(rows, copies, count, random_state)
     if count == "auto":
-        picked = model.representatives_
+        picked = rows[selection.indices]
         unlike = (
             len(picked) if radius is None else _count_different(picked, radius * ALIKE, len(picked))
         )
-        count = max(unlike, _count_different(X[distinct], radius, ALWAYS_ROOM))
-        model = model if count == len(picked) else fit(count)
-    order = np.argsort(-model.weights_, kind="stable")
-    shown = order[model.weights_[order] > 0]
-    return distinct[model.indices_[shown]], np.argsort(order)[model.labels_][copy_of]
+        count = max(unlike, _count_different(rows, radius, ALWAYS_ROOM))
+        if count != len(picked):
+            selection = pick_rows(rows, copies, count, random_state)
+    order = np.argsort(-selection.weights, kind="stable")
+    shown = order[selection.weights[order] > 0]
+    return distinct[selection.indices[shown]], np.argsort(order)[selection.labels][copy_of]
 
 # %% ../../nbs/summaries/12_images.ipynb #23d4317d
 def summarize_images(

@@ -10,12 +10,13 @@ __all__ = ['SAME', 'SAMPLE_SIZE', 'GLITCH_FRAMES', 'GLITCH_SECONDS', 'SAME_SCENE
 # %% ../../nbs/summaries/06_key_frames.ipynb #fd0b5ce2
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..selection.estimator import Smedoids
+from ..selection.fitting import pick_rows
 from ..selection.sketch import Sketch
 from .shots import find_flashes, mark_frames
 from smedoids_nb.summaries.thumbnails import (
@@ -198,15 +199,12 @@ def pick_candidates(
     # Glitches are a last resort.
     picks = offered = np.flatnonzero((scenes >= 0) | (np.sum(scenes >= 0) < count))
     if len(offered) > count:
-        model = Smedoids(count, locality=LOCALITY, random_state=random_state)
         X, weights = digest.candidates[offered].astype(np.float32), digest.weights[offered]
-        picks = offered[model.fit(X, sample_weight=weights).indices_]
-        groups = _required_groups(digest, scenes, count)
+        pick = partial(pick_rows, X, weights, count, random_state, locality=LOCALITY)
+        picks, groups = offered[pick().indices], _required_groups(digest, scenes, count)
         if not all(np.isin(picks, group).any() for group in groups):
             keep = [_centre(digest, group)[2] for group in groups]
-            picks = offered[
-                model.fit(X, sample_weight=weights, keep=offered.searchsorted(keep)).indices_
-            ]
+            picks = offered[pick(offered.searchsorted(keep)).indices]
     return np.sort(picks[leaders(digest.candidates[picks], SAME)])
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #5ae86ed0

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..selection.estimator import Smedoids
+from ..selection.fitting import pick_rows
 from .clips import TICK, Clip, find_videos, read_clips, time_window
 from .display import as_displayed
 from smedoids_nb.summaries.key_frames import (
@@ -249,10 +249,8 @@ def _by_subject(
             parts.append(embed_pictures(pictures, embed, progress=False))
             bar.update(len(pictures))
     X, weights = np.vstack(parts), np.sqrt(footage.seconds(labels))
-    model = Smedoids(min(count, len(X)), locality=LOCALITY, random_state=seed)
-    picks, groups = np.unique(
-        model.fit(X, None, weights).indices_[model.labels_], return_inverse=True
-    )
+    selection = pick_rows(X, weights, count, seed, locality=LOCALITY)
+    picks, groups = np.unique(selection.indices[selection.labels], return_inverse=True)
     return np.where(labels >= 0, groups[labels], -1), Comparison(items, X, groups, picks)
 
 # %% ../../nbs/summaries/10_video.ipynb #563382a4
