@@ -76,6 +76,7 @@ def group_notes(
     """
     weights = np.ones(len(codes)) if weights is None else weights
     totals = np.asarray(np.bincount(codes + 1, weights)[1:] if sizes is None else sizes, float)
+    whole = np.isclose(weights[codes >= 0].sum(), totals.sum())
     largest = np.argsort(-totals, kind="stable")[: min(NOTED_GROUPS, np.count_nonzero(totals))]
     places = np.full(len(totals) + 1, len(largest))
     places[largest] = np.arange(len(largest))
@@ -88,8 +89,9 @@ def group_notes(
     if not any(traits):
         return []
     which = "each group" if len(largest) == len(totals) else f"the {len(largest)} largest groups"
-    sampled = " in a sample" * (len(rows) < len(codes))
-    lines = [f"What sets {which} apart (medians{sampled}, against the other rows):"]
+    how = ["from a sample"] * (len(rows) < len(codes) or not whole)
+    how += ["medians against the other rows"] * any("against" in t.aside for t in sum(traits, []))
+    lines = [f"What sets {which} apart" + f" ({'; '.join(how)})" * bool(how) + ":"]
     for group, own in zip(largest, traits):
         size = f"{amount(totals[group])}; {percent(totals[group] / totals.sum())}"
         said = "; ".join(map(str, own)) or "nothing stands out"

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..plots.clustering import has_clusters
-from .building import LISTED, Grouping, Listing, Rows, fill_in
+from .building import Grouping, Listing, Rows, fill_in
 from .comparison import COMPARED_COLUMNS, COMPARED_KINDS, Bins, compare, tally
 from .fields import amount, percent, printable
 from .page import Report
@@ -32,22 +32,25 @@ def picks_page(
     sizes: Array,
     errors: Array | None,
     totals: tuple[Bins, dict[str, Any]],
+    *listings: Listing,
 ) -> Report:
     """The page for the `picks` among `rows`. `totals` are the whole table's bins and tallies."""
     n, picked = rows.n_rows or len(codes), rows.fields(picks)
     if rows.pictures is None:
-        unit, names = "rows", [f"Row {position}" for position in rows.positions[picks]]
+        names = [f"Row {position}" for position in rows.positions[picks]]
     else:
-        unit, names = "pictures", [picked[0].cell(i, 80) for i in range(len(picks))]
-    verb = "stands" if len(picks) == 1 else "stand"
+        names = [picked[0].cell(i, 80) for i in range(len(picks))]
+    unit, verb = rows.unit, "stands" if len(picks) == 1 else "stand"
     page = Report(f"{counted(len(picks), unit)} that {verb} for {n:,}", heading="The picks")
     page.lead = [
         f"Each pick is one of the {unit}, and stands for a group of others like it. The largest "
         f"group is {percent(sizes.max() / sizes.sum())} of the whole, and the smallest "
         f"{percent(sizes.min() / sizes.sum())}."
     ]
-    fill_in(page, rows, Grouping(codes, names, sizes, representatives=picks, oddness=errors))
-    if rows.pictures is None:
+    fill_in(
+        page, rows, Grouping(codes, names, sizes, representatives=picks, oddness=errors), *listings
+    )
+    if totals[0]:
         (bins, table), sample = totals, rows.fields(np.arange(len(codes)))
         page.comparisons = compare(bins, sample, table, tally(bins, picked, sizes))
         if (width := sum(f.column.kind in COMPARED_KINDS for f in picked)) > COMPARED_COLUMNS:
@@ -78,7 +81,7 @@ def side_by_side(views: Sequence[Matrix], weights: Array) -> Matrix:
 def clusters_page(rows: Rows, model: Any, view_names: Sequence[str] = ()) -> Report:
     """The page for a fitted `MKKLV`."""
     codes, k, real = model.labels_, model.n_clusters_, has_clusters(model)
-    things = counted(len(codes), "rows" if rows.pictures is None else "pictures")
+    things = counted(len(codes), rows.unit)
     if real:
         title, noun = f"{k:,} clusters in {things}", "Cluster"
     elif k == 1:
@@ -116,9 +119,9 @@ def labels_page(
     classes, codes = np.unique(labels.astype(str), return_inverse=True)
     order = np.argsort(-np.bincount(codes, rows.weights), kind="stable")
     names, codes = [printable(name, 80) for name in classes[order]], np.argsort(order)[codes]
-    unit = "rows" if rows.pictures is None else "pictures"
     page = Report(
-        f"{counted(len(codes), unit)} under {counted(len(names), 'labels')}", heading="The labels"
+        f"{counted(len(codes), rows.unit)} under {counted(len(names), 'labels')}",
+        heading="The labels",
     )
     if given is not None and not given.all():
         page.lead = [
@@ -133,7 +136,7 @@ def labels_page(
     instead = dict(zip(suspects, suspected))
     wrong = Listing(
         "Given labels that look wrong",
-        f"The first {min(len(suspects), LISTED)} of {len(suspects):,}, worst first.",
+        "The model would give them another label. The worst come first.",
         suspects,
         lambda row: f"given {names[codes[row]]}, looks like {printable(instead[row], 80)}",
     )
