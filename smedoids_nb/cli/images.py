@@ -15,6 +15,7 @@ from smedoids_nb.cli.options import (
     embed_options,
     exact_option,
     progress_option,
+    report_option,
     seed_option,
 )
 from .video import folder_option, show
@@ -25,6 +26,7 @@ from .video import folder_option, show
 @count_option("How many pictures to pick.")
 @embed_options
 @folder_option
+@report_option
 @exact_option
 @seed_option
 @progress_option

@@ -16,6 +16,7 @@ from smedoids_nb.cli.options import (
     embed_options,
     exact_option,
     progress_option,
+    report_option,
     seed_option,
 )
 
@@ -45,6 +46,7 @@ def show(table: str, note: str) -> None:
 @click.option("--to", "end", metavar="TIME", help="End here. Times stay those of the whole file.")
 @embed_options
 @folder_option
+@report_option
 @exact_option
 @seed_option
 @progress_option

@@ -25,10 +25,13 @@ from smedoids_nb.jobs.carrying import (
 )
 from .edits import is_filled
 from .encoding import fit_encoder, tell
+from .explaining import shown_columns
+from .explaining_labels import notes_on_labels, page_of_labels
 from .given import Given, given_labels, read_labelled
 from .matching import columns_in
 from ..labelling.estimator import Labeller
 from ..support.errors import InputError
+from ..support.files import check_report, whole_file
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, listing
 from ..tables.kinds import USED
@@ -49,6 +52,7 @@ class LabelRequest:
     key: str | None = None
     next_count: int = 0
     next_file: str | None = None
+    report: str | None = None
     seed: int = 0
     exact: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -57,6 +61,7 @@ class LabelRequest:
 # %% ../../nbs/jobs/21_label.ipynb #6e79f81f
 def _check_outputs(request: LabelRequest, inputs: list[Path]) -> None:
     check_output(request.output, inputs)
+    check_report(request.report, inputs)
     if request.next_file is None:
         return
     paths = (request.next_file, request.labelled, request.output or "-")
@@ -190,8 +195,13 @@ def label_rows(request: LabelRequest) -> None:
     X, y = _examples(table, given, encoder)
     model = Labeller(random_state=request.seed).fit(X, y)
 
-    notes = _notes(given, y, model)
+    keys = columns_in(table, request.key) if request.key else []
+    columns = shown_columns(table, encoder, ignore, keys)
+    notes = notes_on_labels(table, columns, given, model) + _notes(given, y, model)
     with ExitStack() as drafts:
+        if request.report is not None:
+            draft = drafts.enter_context(whole_file(request.report, inputs))
+            page_of_labels(table, columns, X, given, model).save(draft)
         if request.next_file is not None:
             ours, cells = _next_rows(table, given, model, request.next_count)
             drafts.enter_context(table_writer(request.next_file, inputs, request.exact))(

@@ -9,11 +9,18 @@ __all__ = ['summarise']
 from pathlib import Path
 from typing import Any, Literal
 
+from ..reports.summaries import notes_on_pictures, summary_page
 from ..summaries.copies import TO_CHECK
 from ..summaries.images import ImageSummary, summarize_images
 from ..summaries.output import SHEET, TABLE
 from ..summaries.video import summarize_video
+from ..support.files import check_report
 from ..support.folders import check_folder
+
+# %% ../../nbs/jobs/30_summarise.ipynb #3740e724
+def _check_report(report: str, inputs: list[str], output: Path | None) -> None:
+    is_new = output and not output.exists() and Path(report).parent.resolve() == output.resolve()
+    check_report(report, inputs, folder_exists=not is_new)
 
 # %% ../../nbs/jobs/30_summarise.ipynb #d2743a59
 def summarise(
@@ -24,6 +31,7 @@ def summarise(
     seed: int = 0,
     progress: bool = False,
     exact: bool = False,
+    report: str | None = None,
     **options: Any,
 ) -> tuple[str, str]:
     """Summarise `path`, and return the text for standard output and notes for the user.
@@ -32,11 +40,19 @@ def summarise(
     """
     if output is not None:
         check_folder(output, [SHEET, TABLE])
+    if report is not None:
+        _check_report(report, [path] if isinstance(path, str) else path, output)
     summarize: Any = summarize_video if kind == "video" else summarize_images
     summary = summarize(path, count, random_state=seed, verbose=progress, **options)
     listed = f"{output / TO_CHECK} lists them." if output else f"-o lists them in {TO_CHECK}."
-    notes = summary.notes(listed) if isinstance(summary, ImageSummary) else []
+    is_pictures = isinstance(summary, ImageSummary)
+    notes = notes_on_pictures(summary) + summary.notes(listed) if is_pictures else []
+    page = None if report is None else summary_page(summary)
+    if output is not None:
+        summary.save(output, exact=exact)
+    if page and report:
+        check_report(report, summary._inputs())
+        page.save(report)
     if output is None:
         return summary.to_csv(exact=exact), "\n".join(notes)
-    summary.save(output, exact=exact)
     return "", "\n".join([*notes, f"Picked {len(summary)}; see {output / SHEET}"])

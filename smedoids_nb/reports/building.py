@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..plots.layout import rows_to_draw
-from .fields import Field, Fields, fields_of, printable
+from .fields import Fields, fields_of, printable
 from smedoids_nb.reports.members import (
     Distances,
     choose_members,

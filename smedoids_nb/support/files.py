@@ -45,12 +45,14 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     return target
 
 # %% ../../nbs/support/07_files.ipynb #6078fe99
-def check_report(path: PathLike | None, inputs: Iterable[PathLike] = ()) -> None:
+def check_report(
+    path: PathLike | None, inputs: Iterable[PathLike] = (), folder_exists: bool = True
+) -> None:
     """Refuse a page that could not be written, or would replace one of the `inputs`."""
-    if path is not None:
+    if path is not None and folder_exists:
         check_output(path, inputs)
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"The report is a web page; end {path} in .html.")
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page; end {path} in .html.")
 
 # %% ../../nbs/support/07_files.ipynb #f93cdd88
 @contextmanager
