@@ -17,13 +17,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from .cache import digest
-from .running import Modality, as_list, embed
+from .running import Array, Modality, as_list, embed
 from .settings import PICTURE_MODEL, showing_progress
 from ..support.colour import as_srgb
 from ..support.errors import FileError, InputError, MissingFileError
 from ..support.pictures import read_picture
 from ..support.threads import blocks, in_threads
-from ..support.validation import Array
 
 # %% ../../nbs/embedding/02_images.ipynb #5590f3f1
 Picture = str | os.PathLike[str] | Image.Image
@@ -82,7 +81,7 @@ class _PictureModel:
         if model.main_input_name != "pixel_values" and not hasattr(model, "get_image_features"):
             raise ValueError("it does not take pictures")
         if any("pooler" not in key and "mask_token" not in key for key in report["missing_keys"]):
-            raise ValueError("some of its weights are missing")
+            raise OSError("some of its weights are missing")
         self.has_pooler = not any("pooler" in key for key in report["missing_keys"])
         self.model = model.to(precision.device())
         self.processor = AutoImageProcessor.from_pretrained(folder, **safely)
@@ -120,7 +119,7 @@ def embed_images(
     Parameters
     ----------
     paths : list of paths or of PIL images
-        The pictures. `find_pictures` lists those in a folder.
+        The pictures.
     model : str or path, optional
         A vision model of transformers or timm, such as DINOv2, ViT or ResNet, by its name on the
         Hugging Face hub or its folder. The default is DINOv2-small. A model's own code is never

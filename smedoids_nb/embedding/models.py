@@ -6,16 +6,18 @@
 __all__ = ['HUB_SECONDS', 'needed_files', 'fingerprint', 'local_folder', 'require', 'quiet', 'first_sentence', 'download']
 
 # %% ../../nbs/embedding/05_models.ipynb #09cc3ee2
+import errno
 import hashlib
 import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .cache import temporary_folder
 from .settings import shows_progress
 from ..support.errors import FileError, InputError, MissingExtraError, MissingFileError
 
@@ -101,45 +103,51 @@ HUB_SECONDS = 5  # the hub answers in a fraction of one
 
 def download(name: str, owner: str) -> Path:
     """The folder of a model from the hub. A name without an owner is tried with `owner` first."""
-    import huggingface_hub as hub
-    from huggingface_hub.errors import HFValidationError
+    from huggingface_hub import errors, model_info, try_to_load_from_cache
 
-    for repository in [name] if "/" in name else [f"{owner}/{name}", name]:
+    repositories, failure = [name] if "/" in name else [f"{owner}/{name}", name], None
+    for repository in repositories:
         try:
             with quiet("huggingface_hub"):
-                listing = hub.model_info(repository, timeout=HUB_SECONDS)
-        except HFValidationError:
+                files = model_info(repository, timeout=HUB_SECONDS).siblings or []
+        except errors.HFValidationError:
             continue
         except Exception as error:  # the HTTP library's own, and which one depends on the version
-            copy = hub.try_to_load_from_cache(repository, "config.json")
-            if isinstance(copy, str):
-                return Path(copy).parent
-            if getattr(getattr(error, "response", None), "status_code", 0) in (401, 403, 404):
-                continue
-            raise FileError(
-                f"Cannot reach the Hugging Face hub to download {name} ({first_sentence(error)}); "
-                "connect once, or give a folder that holds the model."
-            ) from None
-        return _snapshot(repository, [file.rfilename for file in listing.siblings or []])
+            for weights in ("model.safetensors", "pytorch_model.bin"):
+                if isinstance(copy := try_to_load_from_cache(repository, weights), str):
+                    return Path(copy).parent
+            if getattr(getattr(error, "response", None), "status_code", 0) not in (401, 403, 404):
+                failure = error
+        else:
+            return _snapshot(repository, needed_files(file.rfilename for file in files))
+    if failure:
+        raise FileError(
+            f"Cannot reach the Hugging Face hub to download {name} ({first_sentence(failure)}); "
+            "connect once, or give a folder that holds the model."
+        )
     raise InputError(
         f"{name!r} is neither a folder nor a model that the Hugging Face hub offers you; check the "
         "spelling, or set HF_TOKEN if it is private."
     )
 
 # %% ../../nbs/embedding/05_models.ipynb #fe327af8
-def _snapshot(repository: str, names: list[str]) -> Path:
+def _snapshot(repository: str, files: list[str]) -> Path:
     from huggingface_hub import snapshot_download, utils
 
-    files = needed_files(names)
     try:
         with quiet("huggingface_hub"), ExitStack() as restore:
             if not (shows_progress() or utils.are_progress_bars_disabled()):
                 utils.disable_progress_bars()
                 restore.callback(utils.enable_progress_bars)
-            return Path(snapshot_download(repository, allow_patterns=files))
+            get = partial(snapshot_download, repository, allow_patterns=files)
+            try:
+                return Path(get())
+            except OSError as error:
+                if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+                    raise
+                return Path(get(cache_dir=temporary_folder()))
     except Exception as error:
         on_disk = isinstance(error, OSError) and error.errno
         cure = "set HF_HOME to a folder with room" if on_disk else "try again, or give a folder"
-        raise FileError(
-            f"Cannot download {repository} ({first_sentence(error)}); {cure}."
-        ) from None
+        message = f"Cannot download {repository} ({first_sentence(error)}); {cure}."
+        raise FileError(message) from None

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..support.validation import Array
+from .running import Array
 
 # %% ../../nbs/embedding/03_precision.ipynb #2cab9f1b
 def device() -> str:

@@ -18,17 +18,18 @@ from typing import Any
 import numpy as np
 
 from .cache import digest
-from .running import Modality, as_list, embed
+from .running import Array, Modality, as_list, embed
 from .settings import TEXT_MODEL, showing_progress
 from ..support.errors import InputError
-from ..support.threads import blocks
-from ..support.validation import Array
+from ..support.threads import blocks, thread_count
 
 # %% ../../nbs/embedding/01_texts.ipynb #70663340
 LONGEST_WORD = 30  # characters; with no space so near, the script has none between words
 
 
-def windows(text: str, n_tokens: int, limit: float, count: Callable[[list[str]], list[int]]) -> Any:
+def windows(
+    text: str, n_tokens: int, limit: float, count: Callable[[list[str]], list[int]]
+) -> list[tuple[str, int]]:
     """Parts of a text of `n_tokens`, each with its `count` of tokens, which is within the limit."""
     if n_tokens <= limit or len(text) < 2:
         return [(text, n_tokens)]
@@ -40,14 +41,14 @@ def windows(text: str, n_tokens: int, limit: float, count: Callable[[list[str]],
     return [each for pair in zip(parts, count(parts)) for each in windows(*pair, limit, count)]
 
 # %% ../../nbs/embedding/01_texts.ipynb #50b0aa9b
-BATCH_TOKENS = 1024  # enough for fast products, and few enough to stay in a processor's cache
+BATCH_TOKENS = 512  # for each core: enough for fast products, and few enough to stay in its cache
 
 
-def batches(n_tokens: Array) -> Iterator[Array]:
+def batches(n_tokens: Array, n_cores: int) -> Iterator[Array]:
     """The positions of the texts in each batch."""
     for length in np.unique(n_tokens):
         alike = np.flatnonzero(n_tokens == length)
-        yield from (alike[part] for part in blocks(len(alike), BATCH_TOKENS // max(1, length)))
+        yield from (alike[part] for part in blocks(len(alike), n_cores * BATCH_TOKENS // length))
 
 # %% ../../nbs/embedding/01_texts.ipynb #598dc5f9
 SENTENCES = [
@@ -62,7 +63,7 @@ SENTENCES = [
 ]
 
 
-def _encode(model: Any, texts: list[str], batch_size: int = 128) -> Array:
+def _encode(model: Any, texts: list[str], batch_size: int = 64) -> Array:
     # A model that also takes pictures would fetch a text that looks like a picture's address.
     inputs = [{"text": text} for text in texts] if len(model.modalities) > 1 else texts
     vectors = model.encode(inputs, batch_size=batch_size, show_progress_bar=False)
@@ -76,14 +77,18 @@ def _sentence_transformer(folder: Path) -> Any:
     from smedoids_nb.embedding import precision
 
     model = SentenceTransformer(
-        str(folder), device=precision.device(), local_files_only=True, trust_remote_code=False
+        str(folder),
+        device=precision.device(),
+        model_kwargs={"dtype": precision.float_type()},
+        local_files_only=True,
+        trust_remote_code=False,
     )
     if "text" not in model.modalities:
         raise ValueError("it does not take text")
-    model = model.to(precision.float_type())
     if precision.arithmetic() == "int8":
         model = precision.in_integers(model, partial(_encode, texts=SENTENCES))
-    _encode(model, SENTENCES[:1])
+    if np.allclose(*_encode(model, ["good", "bad"])):  # the library makes up an empty vocabulary
+        raise OSError("it knows no words")
     return model
 
 # %% ../../nbs/embedding/01_texts.ipynb #f9d680f4
@@ -104,13 +109,13 @@ class _TextModel:
         if self.tokenizer is None:
             return [1] * len(texts)
         tokens = self.tokenizer([self.prompt + text for text in texts], verbose=False)
-        return list(map(len, tokens["input_ids"]))
+        return [max(1, len(ids)) for ids in tokens["input_ids"]]
 
     def vectors(self, texts: list[str]) -> Array:
         cut = [windows(*pair, self.limit, self.count) for pair in zip(texts, self.count(texts))]
         parts, counts = zip(*(window for each in cut for window in each))
         if self.model.device.type == "cpu":
-            groups = list(batches(np.array(counts)))
+            groups = list(batches(np.array(counts), thread_count()))
             found = [_encode(self.model, [parts[i] for i in at], len(at)) for at in groups]
             X = np.vstack(found)[np.argsort(np.concatenate(groups))]
         else:
@@ -134,7 +139,7 @@ TEXTS = Modality(
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
         return value.strip().encode("utf-8", "replace").decode()  # a lone surrogate becomes "?"
-    if value is None or str(value) in ("nan", "<NA>", "NaT"):
+    if str(value) in ("None", "nan", "<NA>", "NaT"):
         return ""
     if isinstance(value, int | float | np.number):
         return str(value)

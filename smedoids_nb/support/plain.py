@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
@@ -140,6 +141,7 @@ KINDS |= {
     "slice": Kind(_exactly(slice), lambda s: [s.start, s.stop, s.step], lambda ends: slice(*ends)),
     "range": Kind(_exactly(range), lambda r: [r.start, r.stop, r.step], lambda ends: range(*ends)),
     "decimal": Kind(_exactly(Decimal), str, Decimal),
+    "path": Kind(lambda value: isinstance(value, Path), Path.as_posix, Path),
     "uuid": Kind(_exactly(UUID), str, UUID),
     "date": Kind(_exactly(datetime.date), str, datetime.date.fromisoformat),
     "time": Kind(_exactly(datetime.time), str, datetime.time.fromisoformat),
