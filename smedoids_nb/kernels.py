@@ -201,12 +201,14 @@ def _subtract(products: Array, a: Array, b: Array, A: Array, B: Array, out: Arra
     """Fill `out` with squared distances, given rows `A`, `B` and their squared lengths `a`, `b`."""
     least = out.dtype.type(2e-3 if out.itemsize == 4 else 1e-9 if A.shape[1] else 1e-14)
     for i in range(len(a)):
-        cancelled, norm = np.int32(0), a[i]
+        first, last, norm = np.int32(len(b)), np.int32(-1), a[i]  # of the pairs that cancel
         for j in range(len(b)):
             both = norm + b[j]
             out[i, j] = distance = both - (products[i, j] + products[i, j])
-            cancelled = np.int32(cancelled | np.int32(distance < least * both))
-        for j in range(len(b) if cancelled else 0):
+            cancels = distance < least * both
+            first = min(first, np.int32(j if cancels else len(b)))
+            last = max(last, np.int32(j if cancels else -1))
+        for j in range(first, last + 1):
             if out[i, j] < least * (a[i] + b[j]):
                 direct = out.dtype.type(0)
                 for k in range(A.shape[1]):

@@ -18,7 +18,7 @@ from .lasso import lasso
 from .pursuit import code_type, pursue
 from ..support.errors import InputError
 from ..support.plain import stored
-from ..support.threads import in_threads, serial_blas
+from ..support.threads import in_threads
 from ..support.validation import Array, Matrix, check_rows
 from ..support.vectors import pad, padded
 
@@ -55,8 +55,9 @@ class Dictionary:
     @classmethod
     def of(cls, kernel: Kernel, atoms: Rows, rule: Rule) -> "Dictionary":
         """The dictionary of these atoms."""
-        with serial_blas():
-            return cls(kernel, atoms, rule, pad(kernel.similarities(atoms, atoms)))
+        parts = row_blocks(atoms.features, len(atoms))
+        gram = in_threads(lambda part: pad(kernel.similarities(atoms[part], atoms)), parts, 1)
+        return cls(kernel, atoms, rule, np.concatenate(gram))
 
     def solve(self, similarities: Array, own: Array) -> tuple[Array, Array, Array]:
         """Each row's atoms, their coefficients (0 in unused slots) and its squared error."""

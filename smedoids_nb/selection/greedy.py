@@ -15,6 +15,7 @@ import numpy as np
 from ..neighbours.kmeans import averaging
 from ..support.compiling import in_place
 from ..support.validation import Array
+from ..support.vectors import pad, two_lowest
 
 # %% ../../nbs/selection/05_greedy.ipynb #8ce35b26
 @in_place
@@ -22,20 +23,19 @@ def _extend(
     distances: Array,
     weights: Array,
     nearest: Array,
-    cost_with: Array,
+    padded_costs: Array,
     forced: int,
     order: Array,
     costs: Array,
 ) -> None:
-    """Fill `order` and `costs`, overwriting rows' `nearest` and candidates' `cost_with`."""
+    """Fill `order` and `costs`, overwriting rows' `nearest` and candidates' `padded_costs`."""
+    cost_with = padded_costs[0, : distances.shape[1]]
     for i in range(len(nearest)):
         for q in range(len(cost_with)):
             cost_with[q] += weights[i] * min(distances[i, q], nearest[i])
     for t in range(len(order)):
-        pick = order[t] if t < forced else 0
-        for q in range(len(cost_with) if t >= forced else 0):
-            pick = q if cost_with[q] < cost_with[pick] else pick
-        order[t], cost_with[pick] = pick, np.inf
+        pick = order[t] if t < forced else two_lowest(padded_costs, 0)[0]
+        order[t], cost_with[pick], total = pick, np.inf, 0.0
         for i in range(len(nearest)):
             before, after, weight = nearest[i], distances[i, pick], weights[i]
             if after < before:
@@ -44,7 +44,8 @@ def _extend(
                         np.float64(max(min(distances[i, q], before), after)) - after
                     )
                 nearest[i] = after
-            costs[t] += weight * nearest[i]
+            total += weight * nearest[i]
+        costs[t] = total
 
 
 def greedy_order(
@@ -56,7 +57,7 @@ def greedy_order(
     order, costs, cost_with = (
         np.zeros(count, np.intp),
         np.zeros(count),
-        np.zeros(distances.shape[1]),
+        pad(np.zeros((1, distances.shape[1])), np.inf),
     )
     order[: len(forced)], shares = forced, weights / (weights.sum() or 1)
     _extend(distances, shares, nearest, cost_with, len(forced), order, costs)

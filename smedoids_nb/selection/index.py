@@ -27,13 +27,19 @@ TIE = 1e-13  # the same for a distance that is measured directly, as a share of 
 
 
 def settled(
-    kernel: Kernel, X: Matrix, at: Array, rows: Rows, distances: Array, exact: Rows
+    kernel: Kernel,
+    X: Matrix,
+    at: Array,
+    rows: Rows,
+    distances: Array,
+    exact: Rows,
+    listed: Index = slice(None),
 ) -> tuple[Array, Array]:
-    """The nearest of `exact` to each of the `rows` of `X[at]`, and how far, from `distances`."""
+    """The nearest of `exact[listed]` to each of the `rows` of `X[at]`, and how far it is."""
     labels, first, second = two_nearest(distances)
     noise = NOISE * np.finfo(first.dtype).eps * (rows.norms + first)
     if len(unsure := np.flatnonzero(second - first <= noise)):
-        rows = kernel.embed(X, at[unsure])
+        rows, exact = kernel.embed(X, at[unsure]), exact[listed]
         if kernel.averages and not any(sparse.issparse(r.features) for r in (rows, exact)):
             from scipy.spatial.distance import cdist
 
@@ -46,11 +52,19 @@ def settled(
 
 
 def _nearest(
-    kernel: Kernel, X: Matrix, at: Array, atoms: Rows, exact: Rows, n_jobs: int | None
+    kernel: Kernel,
+    X: Matrix,
+    at: Array,
+    atoms: Rows,
+    exact: Rows,
+    n_jobs: int | None,
+    listed: Index = slice(None),
 ) -> tuple[Array, Array]:
+    atoms = atoms[listed]
+
     def measure(block: slice) -> tuple[Array, Array]:
         rows = kernel.embed(X, at[block], atoms.norms.dtype)
-        return settled(kernel, X, at[block], rows, kernel.distances(rows, atoms), exact)
+        return settled(kernel, X, at[block], rows, kernel.distances(rows, atoms), exact, listed)
 
     labels, distances = zip(*in_threads(measure, row_blocks(X, len(atoms), len(at)), n_jobs))
     return np.concatenate(labels), np.concatenate(distances)
@@ -118,7 +132,7 @@ def look_up(
 
     def fill(task: tuple[Array, Index]) -> None:
         part, listed = task
-        found, distances[part] = _nearest(kernel, X, at[part], atoms[listed], exact[listed], n_jobs)
+        found, distances[part] = _nearest(kernel, X, at[part], atoms, exact, n_jobs, listed)
         labels[part] = names[listed][found]
 
     in_threads(fill, comparisons(index, kernel, X, at, n_jobs), n_jobs)

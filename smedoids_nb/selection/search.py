@@ -88,6 +88,8 @@ class Plan(NamedTuple):
     patience: int
     slack: float  # the highest price worth a try
     codings: float
+    centres: int | None = None  # of the sample, if not the usual number
+    least_gain: float = 0.0  # the search ends if two rounds lower the objective by less
 
 
 def plan_search(n: int, count: int, effort: float, stands_for: int = 0) -> Plan:
@@ -186,6 +188,8 @@ def _swap(
         problem.report("searching", (len(history) - 1) / len(rounds))
         if (idle := 0 if kept else idle + 1) * plan.per_round >= len(pool):
             break
+        if plan.least_gain and len(history) > 2 and history[-3] - history[-1] < plan.least_gain:
+            break
     return history[1:]
 
 # %% ../../nbs/selection/10_search.ipynb #ff1dfa35
@@ -263,7 +267,7 @@ def swap_search(
     n = int(np.count_nonzero(problem.weights))
     plan = plan or plan_search(n, count, effort, problem.stands_for)
     given, n_kept, n_jobs = problem.first_picks(count), len(problem.keep), problem.n_jobs
-    data = search_set(problem, count, plan.rows, given, locality, rng)
+    data = search_set(problem, count, plan.rows, given, locality, rng, plan.centres)
     parts = blocks(min(plan.candidates, len(data.order)), plan.per_round)
     limit = 1 if n_kept == count else max_iter
     own, picks = data.kernel.own(data.rows).astype(float), _start(data, given, count)

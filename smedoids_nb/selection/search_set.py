@@ -133,11 +133,17 @@ def precision_for(kernel: Kernel, X: Matrix, distances: Array) -> Any:
 
 
 def search_set(
-    problem: Problem, count: int, size: int, required: Array, locality: float, rng: Generator
+    problem: Problem,
+    count: int,
+    size: int,
+    required: Array,
+    locality: float,
+    rng: Generator,
+    n_centres: int | None = None,
 ) -> SearchSet:
     """About `size` rows on which to search for `count` picks, and the `required` ones."""
     kernel, X, weights, n_jobs = problem.kernel, problem.X, problem.weights, problem.n_jobs
-    n_centres = count + min(count, SPARE_CENTRES)
+    n_centres = n_centres or count + min(count, SPARE_CENTRES)
     sample = draw_sample(kernel, X, weights, n_centres, size, rng, n_jobs, problem.report)
     sample = sample.take(np.lexsort((sample.distances, sample.labels)))
     dtype = precision_for(kernel, X, sample.distances)
