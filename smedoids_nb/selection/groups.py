@@ -37,7 +37,7 @@ def distinct_among(X: Matrix, positions: Array, n_jobs: int | None) -> Distinct:
     return distinct_rows(np.concatenate(prints), np.ones(len(positions), bool))
 
 # %% ../../nbs/selection/20_groups.ipynb #34776713
-FAN_OUT = 128  # centres in one cut; each costs a comparison with every row
+FAN_OUT = 256  # centres in one cut; each costs a comparison with every row
 TOO_LARGE = 2  # times the size that was asked for; k-means' groups vary about so much
 LOPSIDED = 0.9  # of the rows, in one group of a cut
 
