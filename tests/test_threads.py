@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from smedoids_nb import Smedoids
-from smedoids_nb.support.threads import serial_blas, thread_count
+from smedoids_nb.support.threads import in_threads, serial_blas, thread_count
 
 X = np.random.default_rng(0).normal(size=(300, 4))
 
@@ -76,7 +77,8 @@ def test_a_child_forked_during_a_fit_has_its_threads():
 
 def test_omp_num_threads_holds():
     code = """
-import threading, numpy
+import threading
+import time, numpy
 from smedoids_nb import Smedoids
 
 Smedoids(30).fit(numpy.random.rand(20_000, 40))
@@ -105,7 +107,8 @@ def test_threadpool_limits_holds_unless_n_jobs_is_given():
 
 def test_a_fit_in_a_thread_that_outlives_the_main_one():
     code = """
-import threading, numpy
+import threading
+import time, numpy
 from smedoids_nb import Smedoids
 
 def fit():
@@ -121,3 +124,22 @@ def test_our_own_limit_on_blas_takes_no_cores_away():
     cores = thread_count()
     with serial_blas(), threadpool_limits(1, "openmp"):  # as a BLAS built on OpenMP does
         assert thread_count() == cores
+
+
+def test_ctrl_c_stops_calls_that_other_threads_have_nested():
+    started, done = threading.Event(), []
+
+    def step(i):
+        started.set()
+        time.sleep(0.01)
+        done.append(i)
+
+    def item(_):
+        if threading.current_thread() is not threading.main_thread():
+            return in_threads(step, range(500))
+        started.wait(5)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        in_threads(item, range(2), 2)
+    assert 0 < len(done) < 250

@@ -50,7 +50,7 @@ def _by_gain(
         distances = kernel.distances(rows, rows[columns])
         if reach is not None:
             np.minimum(distances, reach[group, None], out=distances)
-            before = weights @ reach[group]
+            before = float(weights @ reach[group])
         ranks, costs = greedy_order(distances, weights, len(columns))
         gains = -np.diff(costs * weights.sum(), prepend=before)
         return at[group[columns[ranks]]], np.minimum.accumulate(gains)

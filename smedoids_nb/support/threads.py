@@ -138,21 +138,30 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def _unless_interrupted(items: list[Item], failures: dict[int, BaseException]) -> Iterator[Item]:
+    for item in items:
+        if failures and any(isinstance(f, KeyboardInterrupt) for f in list(failures.values())):
+            raise KeyboardInterrupt
+        yield item
+
+
 def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
 ) -> list[Result]:
     """Return `[function(item) for item in items]`, computed on up to `n_jobs` threads."""
-    todo = list(items)
-    alone = len(todo) < 2 or getattr(_shared.thread, "busy", False)
+    todo, outer = list(items), getattr(_shared.thread, "failures", None)
+    alone = len(todo) < 2 or outer is not None
     if alone or (n_threads := min(thread_count(n_jobs), len(todo))) < 2:
         with serial_blas():
-            return [function(item) for item in todo]
+            return [
+                function(item) for item in _unless_interrupted(todo, {} if outer is None else outer)
+            ]
     results: list[Any] = [None] * len(todo)
     queue = iter(range(len(todo)))
     failures: dict[int, BaseException] = {}
 
     def work() -> None:
-        _shared.thread.busy = True
+        _shared.thread.failures = failures
         with serial_blas():
             for i in queue:
                 try:
@@ -161,16 +170,19 @@ def in_threads(
                     failures[i] = failure
                 if failures:
                     break
-        _shared.thread.busy = False
+        _shared.thread.failures = None
 
     with serial_blas():
         helpers: list[Future[None]] = []
         with suppress(RuntimeError):  # once the main thread has ended, pools take no more work
             helpers.extend(_shared.pool.submit(work) for _ in range(n_threads - 1))
         work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        try:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        except KeyboardInterrupt as interrupt:
+            failures[-1] = interrupt
     if failures:
         raise failures[min(failures)]
     return results
