@@ -54,7 +54,7 @@ def _align(first: Array, second: Array) -> Array:
 # %% ../../nbs/summaries/11_copies.ipynb #b9e0736c
 FINE, COARSE = 0.7, 2.0  # pixels of blur
 LEAST_DETAIL = 1.5  # grey levels, by which compression alone can change a plain picture
-COPY = 1.5  # of mismatch; see the figures at the end
+COPY = 1.5  # of mismatch: on Caltech-101 copies reach 1.1, and distinct photographs start near 3
 
 
 def mismatch(first: Array, second: Array) -> Array:
