@@ -185,8 +185,7 @@ def test_scikit_learn_conventions():
         (pd.Series([0, None, 1, 1], dtype="Int64"), "no label .* row 1"),
         (pd.Categorical(["a", None, "b", "b"]), "no label .* row 1"),
         (np.ma.masked_equal([0, 9, 1, 1], 9), "no label .* row 1"),
-        ([0.1, 0.7, 1.3, 2.9], "continuous"),
-        (np.array([0.1, 0.7, 1.3, 2.9], object), "continuous"),
+        ([0.1, 0.7, np.nan, 2.9], "no label .* row 2"),
         (["a", 1, "a", 1], "mixes"),
         (np.eye(4), "one label a row"),
     ],
@@ -199,7 +198,8 @@ def test_bad_labels(y, cause):
 @pytest.mark.parametrize(
     "settings",
     [{"n_per_class": bad} for bad in (0, -1, 1.5, 0.0, True, "all", None, {2: 1}, {0: -1})]
-    + [{"refine": "svm"}, {"kernel": "precomputed"}, {"effort": 0}, {"random_state": -1}]
+    + [{"refine": "x"}, {"kernel": "precomputed"}, {"effort": 0}, {"random_state": -1}]
+    + [{"target": "x"}]
     + [{"solver": "other"}, {"locality": 2}, {"sparsity": 0}, {"kernel": "other"}],
 )
 def test_bad_settings_are_named_even_if_all_rows_are_kept(settings):

@@ -12,6 +12,6 @@ from typing import Any
 # %% ../../nbs/migrations/02_sampling.ipynb #8216a188
 PARTS: dict[str, Callable[[Any], Any]] = {}
 ESTIMATORS: dict[str, Callable[[Any], dict[str, Any]]] = {
-    "SmedoidsSampler": lambda old: {"sampling_strategy": "auto"} | old,
+    "SmedoidsSampler": lambda old: {"sampling_strategy": "auto", "target": "auto"} | old,
     "SparseRepresentationClassifier": dict,
 }
