@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from .options import parse_count, report_option, seed_option
+from .options import parse_count, report_option, save_option, seed_option
 from .table_options import table_options
 
 # %% ../../nbs/cli/13_cluster.ipynb #08773d8a
@@ -67,6 +67,7 @@ def _weight(text: str) -> tuple[str, float]:
     "--plot", metavar="PNG", help="Draw the clusters, and each view's agreement and weight."
 )
 @report_option
+@save_option
 @table_options
 @seed_option
 def cluster(**options: Any) -> None:

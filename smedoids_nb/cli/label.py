@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from .options import progress_option, report_option, seed_option
+from .options import progress_option, report_option, save_option, seed_option
 from .table_options import table_options
 
 # %% ../../nbs/cli/14_label.ipynb #2d3feece
@@ -32,6 +32,7 @@ from .table_options import table_options
     help="Write your labelled rows, and then the N to label next, to the new file NEXT.",
 )
 @report_option
+@save_option
 @table_options
 @seed_option
 @progress_option

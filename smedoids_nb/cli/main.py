@@ -18,7 +18,7 @@ import click
 from ..support.errors import ColumnWarning, UserError
 
 # %% ../../nbs/cli/01_main.ipynb #832e6aa5
-COMMANDS = ["demo", "select", "label", "cluster", "video", "images"]
+COMMANDS = ["demo", "select", "label", "cluster", "apply", "video", "images"]
 
 
 class _Notes(logging.Handler):

@@ -11,7 +11,13 @@ from typing import Any
 
 import click
 
-from .options import count_option, progress_option, report_option, seed_option
+from smedoids_nb.cli.options import (
+    count_option,
+    progress_option,
+    report_option,
+    save_option,
+    seed_option,
+)
 from .table_options import table_options
 
 # %% ../../nbs/cli/11_select.ipynb #f3b8bacc
@@ -34,6 +40,11 @@ from .table_options import table_options
     help="Balance the picks with equal weights, for tools that take none. Rare groups get no pick.",
 )
 @click.option("--by", metavar="COLUMN", help="Pick from each class of this column.")
+@click.option(
+    "--group",
+    metavar="COLUMN",
+    help="Pick whole groups of rows, which this column names; -n then counts groups.",
+)
 @click.option("--weight", metavar="COLUMN", help="How many rows each row counts as.")
 @click.option(
     "--keep",
@@ -47,6 +58,7 @@ from .table_options import table_options
 @click.option("--assign", metavar="FILE", help="Write every row's representative and score here.")
 @click.option("--plot", metavar="PNG", help="Draw a map of the picks, and the error by count.")
 @report_option
+@save_option
 @table_options
 @click.option("--scheduler", metavar="ADDRESS", help="Use a Dask cluster whose workers see FILE.")
 @seed_option
@@ -64,4 +76,5 @@ def select(
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from smedoids_nb.jobs.select import Outputs, select_rows
 
-    select_rows(outputs=Outputs(output, assign, plot, exact, options.pop("report")), **options)
+    outputs = Outputs(output, assign, plot, exact, options.pop("report"), options.pop("save"))
+    select_rows(outputs=outputs, **options)

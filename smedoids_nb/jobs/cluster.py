@@ -18,6 +18,7 @@ from ..clustering.mkklv import MKKLV
 from .encoding import tell
 from .explaining_clusters import notes_on_clusters, page_of_clusters
 from .findings import result_columns, result_notes
+from .saved import save_clusters
 from .views import make_views, read_tables
 from ..support import files
 from ..support.errors import InputError
@@ -39,6 +40,7 @@ class ClusterRequest:
     picks: int = 0
     plot: str | None = None
     report: str | None = None
+    save: str | None = None
     seed: int = 0
     exact: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -48,6 +50,7 @@ class ClusterRequest:
 def _check_outputs(request: ClusterRequest, inputs: list[Path]) -> None:
     writing.check_output(request.output, inputs)
     files.check_report(request.report, inputs)
+    files.check_model(request.save, inputs, request.output, request.report, request.plot)
     if request.plot is not None:
         files.check_output(request.plot, inputs)
         if not request.plot.lower().endswith(".png"):
@@ -77,6 +80,9 @@ def cluster_files(request: ClusterRequest) -> None:
 
             draft = drafts.enter_context(files.whole_file(request.plot, inputs))
             save_figure(plot_clusters(model, views.names), draft)
+        if request.save is not None:
+            draft = drafts.enter_context(files.whole_file(request.save, inputs))
+            save_clusters(draft, model, views, request.key, request.seed)
         ours = result_columns(model, views, request.picks)
         writing.write_table(request.output, ours, own or cells, inputs, request.exact)
     tell(notes_on_clusters(model, views) + result_notes(model, views))

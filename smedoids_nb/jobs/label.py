@@ -29,9 +29,10 @@ from .explaining import shown_columns
 from .explaining_labels import notes_on_labels, page_of_labels
 from .given import Given, given_labels, read_labelled
 from .matching import columns_in
+from .saved import save_labels
 from ..labelling.estimator import Labeller
 from ..support.errors import InputError
-from ..support.files import check_report, whole_file
+from ..support.files import check_model, check_report, whole_file
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, listing
 from ..tables.kinds import USED
@@ -53,6 +54,7 @@ class LabelRequest:
     next_count: int = 0
     next_file: str | None = None
     report: str | None = None
+    save: str | None = None
     seed: int = 0
     exact: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -61,6 +63,7 @@ class LabelRequest:
 # %% ../../nbs/jobs/21_label.ipynb #6e79f81f
 def _check_outputs(request: LabelRequest, inputs: list[Path]) -> None:
     check_output(request.output, inputs)
+    check_model(request.save, inputs, request.output, request.report, request.next_file)
     check_report(request.report, inputs)
     if request.next_file is None:
         return
@@ -199,6 +202,9 @@ def label_rows(request: LabelRequest) -> None:
     columns = shown_columns(table, encoder, ignore, keys)
     notes = notes_on_labels(table, columns, given, model) + _notes(given, y, model)
     with ExitStack() as drafts:
+        if request.save is not None:
+            draft = drafts.enter_context(whole_file(request.save, inputs))
+            save_labels(draft, model, encoder, X, given.classes, request.seed)
         if request.report is not None:
             draft = drafts.enter_context(whole_file(request.report, inputs))
             page_of_labels(table, columns, X, given, model).save(draft)

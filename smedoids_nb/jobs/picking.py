@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Count', 'Balance', 'SKETCH_CELLS', 'SKETCH_ROWS', 'CLASS_SKETCH_ROWS', 'CLASS_SKETCH_ROWS_PER_PICK', 'MEASURED_ROWS',
-           'Choice', 'pick']
+           'Choice', 'choose', 'pick']
 
 # %% ../../nbs/jobs/05_picking.ipynb #cfdba981
 from dataclasses import dataclass, replace
@@ -69,7 +69,7 @@ class Choice:
         return Assigner(classes, len(self.places))
 
 # %% ../../nbs/jobs/05_picking.ipynb #59a0bd0d
-def _choose(
+def choose(
     batch: Batch,
     context: Context,
     by_class: bool,
@@ -78,6 +78,7 @@ def _choose(
     seed: int,
     progress: bool,
 ) -> Choice:
+    """Pick among the rows of one batch."""
     if not by_class:
         model = Smedoids(count, balance=balance, random_state=seed, verbose=progress)
         model._fit(batch.rows, batch.weights, batch.keep, context)
@@ -163,7 +164,7 @@ def pick(
         )
     how = by_class, count, balance, seed, runner.progress
     if runner.source.whole:
-        choice = _choose(encoder.batch(0, table), context, *how)
+        choice = choose(encoder.batch(0, table), context, *how)
         tell(notes_on_classes(encoder.spellings(table)))
         return choice, table.take(choice.rows)
 
@@ -175,7 +176,7 @@ def pick(
     def count_all(census: Census) -> Counts:
         return runner.run("weighing", partial(_count, encoder, census), add_up)
 
-    choice = _choose(batch, replace(context, count_all=count_all), *how)
+    choice = choose(batch, replace(context, count_all=count_all), *how)
     choice.rows = positions[choice.places]
     if balance:
         return choice, runner.source.take(choice.rows)

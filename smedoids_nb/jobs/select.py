@@ -7,7 +7,7 @@ __all__ = ['LONG_FILE_BYTES', 'Outputs', 'select_rows']
 
 # %% ../../nbs/jobs/02_select.ipynb #c086bff6
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
@@ -39,6 +39,7 @@ class Outputs:
     plot: str | None = None
     exact: bool = False  # whether text that looks like a formula is written unguarded
     report: str | None = None
+    model: str | None = None
 
     def check(self, inputs: list[Path]) -> None:
         """Refuse what could not be written, or would replace one of the `inputs`."""
@@ -46,6 +47,7 @@ class Outputs:
         for path in tables:
             check_output(path, inputs)
         files.check_report(self.report, inputs)
+        files.check_model(self.model, inputs, *tables, self.report, self.plot)
         if self.plot is not None:
             files.check_output(self.plot, inputs)
             if Path(self.plot).suffix.lower() != ".png":
@@ -98,16 +100,20 @@ def _read_kept(path: str | None, source: Source, key: str | None, output: str | 
     return kept
 
 # %% ../../nbs/jobs/02_select.ipynb #85de9062
-def _write_assignment(
-    write: Any, choice: "Choice", source: Source, encoder: "BatchEncoder"
-) -> None:
+def _by_row(choice: "Choice", source: Source, encoder: "BatchEncoder") -> Iterator[Any]:
+    """Each block after its first position, with its rows' picks, or -1, and their errors."""
     for start, block in source.blocks():
         batch = choice.batch if source.whole else encoder.batch(start, block)
         ranks, errors = choice.assigner.assign(batch, errors=True)
+        yield start, block, np.where(ranks < 0, -1, choice.rows[ranks]), errors
+
+
+def _write_assignment(write: Any, assignment: Iterator[Any]) -> None:
+    for start, block, picks, errors in assignment:
         ours = {
             "smedoids_row": start + np.arange(len(block)),
-            "smedoids_representative": pa.array(choice.rows[ranks], mask=ranks < 0),
-            "smedoids_score": pa.array(0 - errors.astype(np.float32), mask=ranks < 0),
+            "smedoids_representative": pa.array(picks, mask=picks < 0),
+            "smedoids_score": pa.array(0 - errors.astype(np.float32), mask=picks < 0),
         }
         write(ours, block if isinstance(block.cells, pa.Table) else None)
 
@@ -128,6 +134,7 @@ def select_rows(
     balance: bool | None = None,
     equal_weights: bool = False,
     by: str | None = None,
+    group: str | None = None,
     weight: str | None = None,
     keep: str | None = None,
     key: str | None = None,
@@ -141,6 +148,8 @@ def select_rows(
     inputs = [*source_files(Path(file)), *([Path(keep)] if keep else [])]
     outputs.check(inputs)
     _check_balance(balance, equal_weights, by)
+    if group is not None and (outputs.report or outputs.model):
+        raise InputError("--report and --save describe single rows; leave them out with --group.")
 
     source = _open(file, scheduler is not None, reading)
     check_output(outputs.picks, inputs, table=source.head)
@@ -151,6 +160,7 @@ def select_rows(
         source.head if isinstance(source.head.cells, pa.Table) else None,
     )
     by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
+    group = _one_column(source.head, group, "--group")
     kept = _read_kept(keep, source, key, outputs.picks)
 
     from smedoids_nb.jobs.batches import PassRunner, fit_batch_encoder, sample_of
@@ -159,22 +169,32 @@ def select_rows(
     from smedoids_nb.jobs.explaining import notes_on_picks, page_of_picks, shown_columns
     from smedoids_nb.jobs.matching import columns_in
     from smedoids_nb.jobs.picking import pick
+    from smedoids_nb.jobs.whole_groups import pick_groups
     from smedoids_nb.selection.distributed import connect
 
     tell(kept.notes if kept else [], keep or "")
     positions = kept.positions if kept else np.zeros(0, np.intp)
     keys, ignore = columns_in(source.head, key) if key else [], encoding.get("ignore", ())
-    if key:
-        encoding = {**encoding, "ignore": [*ignore, *keys]}
+    encoding = {**encoding, "ignore": [*ignore, *keys, *filter(None, [group])]}
+    how: Any = count, seed, "equal" if equal_weights else balance
     with connect(scheduler) if scheduler else nullcontext():
         runner = PassRunner(source, bool(scheduler), progress)
         sample = sample_of(runner)
         encoder = fit_batch_encoder(sample, len(source), positions, by, weight, **encoding)
-        choice, picked = pick(
-            runner, encoder, sample, count, seed, "equal" if equal_weights else balance
-        )
-        columns = shown_columns(sample, encoder.features, ignore, keys, by)
-        notes = notes_on_picks(choice, encoder, sample, source.whole, columns)
+        if group is None:
+            choice, picked = pick(runner, encoder, sample, *how)
+            rows, weights, assignment = (
+                choice.rows,
+                choice.weights,
+                _by_row(choice, source, encoder),
+            )
+            columns = shown_columns(sample, encoder.features, ignore, keys, by)
+            notes = notes_on_picks(choice, encoder, sample, source.whole, columns)
+        else:
+            groups = pick_groups(runner, encoder, group, *how)
+            choice, (rows, weights) = groups.choice, groups.picked()
+            picked, assignment = source.take(rows), groups.assignment(source)
+            notes = [f"Picked {len(choice.rows):,} of {len(choice.batch.weights):,} groups."]
         page = page_of_picks(runner, choice, encoder, sample, columns) if outputs.report else None
 
     with ExitStack() as drafts:
@@ -184,10 +204,15 @@ def select_rows(
             _plot(choice, drafts.enter_context(files.whole_file(outputs.plot, inputs)))
         if outputs.assignment:
             write = drafts.enter_context(table_writer(outputs.assignment, inputs, outputs.exact))
-            _write_assignment(write, choice, source, encoder)
-        counts = weight is None and not equal_weights
-        weights = choice.weights.round().astype(int) if counts else choice.weights
+            _write_assignment(write, assignment)
+        if outputs.model:
+            from smedoids_nb.jobs.saved import save_picks
+
+            draft = drafts.enter_context(files.whole_file(outputs.model, inputs))
+            save_picks(draft, choice, encoder.features, by)
+        counts = weight is None and group is None and not equal_weights
+        weights = weights.round().astype(int) if counts else weights
         write = drafts.enter_context(table_writer(outputs.picks, inputs, outputs.exact))
-        ours = {"smedoids_row": choice.rows, "smedoids_weight": weights}
+        ours = {"smedoids_row": rows, "smedoids_weight": weights}
         write(*(with_kept(ours, picked, kept) if kept else (ours, picked)))
-    tell([*notes, f"Picked {len(choice.rows):,} of {len(source):,} rows."])
+    tell([*notes, f"Picked {len(rows):,} of {len(source):,} rows."])
