@@ -51,6 +51,7 @@ def fit_encoder(table: Table, label: str = "", n_rows: int | None = None, **enco
     tell(table.notes, label)
     table.notes.clear()
     if table.pictures:
+        table.find(encoding.get("columns") or ())  # refuses a column that is not there
         return _picture_encoder(table, label, encoding.get("embed", False))
     if sparse.issparse(table.cells):
         names = table.names if encoding.get("columns") or encoding.get("ignore") else []

@@ -9,10 +9,7 @@ __all__ = ['summarise']
 from pathlib import Path
 from typing import Any, Literal
 
-from ..reports.summaries import notes_on_pictures, summary_page
-from ..summaries.copies import TO_CHECK
-from ..summaries.images import ImageSummary, summarize_images
-from ..summaries.output import SHEET, TABLE
+from ..summaries.output import SHEET, TABLE, Summary
 from ..summaries.video import summarize_video
 from ..support.files import check_report
 from ..support.folders import check_folder
@@ -21,6 +18,16 @@ from ..support.folders import check_folder
 def _check_report(report: str, inputs: list[str], output: Path | None) -> None:
     is_new = output and not output.exists() and Path(report).parent.resolve() == output.resolve()
     check_report(report, inputs, folder_exists=not is_new)
+
+# %% ../../nbs/jobs/30_summarise.ipynb #dd34d3df
+def _pictures(output: Path | None, *arguments: Any, **options: Any) -> tuple[Summary, list[str]]:
+    from smedoids_nb.reports.summaries import notes_on_pictures
+    from smedoids_nb.summaries.copies import TO_CHECK
+    from smedoids_nb.summaries.images import summarize_images
+
+    summary = summarize_images(*arguments, **options)
+    listed = f"{output / TO_CHECK} lists them." if output else f"-o lists them in {TO_CHECK}."
+    return summary, notes_on_pictures(summary) + summary.notes(listed)
 
 # %% ../../nbs/jobs/30_summarise.ipynb #d2743a59
 def summarise(
@@ -42,12 +49,17 @@ def summarise(
         check_folder(output, [SHEET, TABLE])
     if report is not None:
         _check_report(report, [path] if isinstance(path, str) else path, output)
-    summarize: Any = summarize_video if kind == "video" else summarize_images
-    summary = summarize(path, count, random_state=seed, verbose=progress, **options)
-    listed = f"{output / TO_CHECK} lists them." if output else f"-o lists them in {TO_CHECK}."
-    is_pictures = isinstance(summary, ImageSummary)
-    notes = notes_on_pictures(summary) + summary.notes(listed) if is_pictures else []
-    page = None if report is None else summary_page(summary)
+    options |= {"random_state": seed, "verbose": progress}
+    summary: Any
+    if kind == "video":
+        summary, notes = summarize_video(path, count, **options), list[str]()
+    else:
+        summary, notes = _pictures(output, path, count, **options)
+    page = None
+    if report is not None:
+        from smedoids_nb.reports.summaries import summary_page
+
+        page = summary_page(summary)
     if output is not None:
         summary.save(output, exact=exact)
     if page and report:

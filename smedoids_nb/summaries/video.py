@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ..embedding.images import embed_images
 from ..selection.fitting import pick_rows
 from .clips import TICK, Clip, find_videos, read_clips, time_window
 from .display import as_displayed
@@ -38,7 +39,6 @@ from .output import Columns, Comparison, Summary, as_png, check_count
 from .sheet import Timeline, clock, contact_sheet
 from ..support.files import PathLike
 from ..support.threads import blocks, progress_bar
-from ..tables.picture_encoder import embed_pictures
 
 # %% ../../nbs/summaries/10_video.ipynb #b67f19f4
 class Footage:
@@ -237,7 +237,7 @@ def _by_subject(
     footage: Footage,
     by_look: Choice,
     count: int,
-    embed: bool | str,
+    model: str | None,
     seed: int | None,
     verbose: bool,
 ) -> Choice:
@@ -246,7 +246,7 @@ def _by_subject(
     with progress_bar(len(items), "embedding", verbose, unit="frame") as bar:
         for block in blocks(len(items), FRAMES_AT_ONCE):
             pictures = [as_displayed(*frame, MODEL_SIDE) for frame in footage.fetch(items[block])]
-            parts.append(embed_pictures(pictures, embed, progress=False))
+            parts.append(embed_images(pictures, model, progress=False))
             bar.update(len(pictures))
     X, weights = np.vstack(parts), np.sqrt(footage.seconds(labels))
     selection = pick_rows(X, weights, count, seed, locality=LOCALITY)
@@ -322,8 +322,9 @@ def summarize_video(
     given = [path] if isinstance(path, str | os.PathLike) else path
     window, skipped = time_window(start, end), dict[Path, str]()
     clips = list(map(Clip, find_videos(given)))
+    model = None if isinstance(embed, bool) else embed
     if embed:
-        embed_pictures([], embed)  # A model that cannot be had is named before the slow work.
+        embed_images([], model)  # A model that cannot be had is named before the slow work.
     capacity = max(LEAST_CAPACITY, CANDIDATES_A_PICK * asked)
     digest = digest_frames(read_clips(clips, window, skipped, verbose), capacity, random_state)
     footage = Footage(clips)
@@ -337,7 +338,7 @@ def summarize_video(
     listed = max(SHORTLIST * count, PAGE) if embed else count
     choice = _by_look(digest, new[pick_candidates(offered, scenes, listed, random_state)])
     if embed:
-        choice = _by_subject(footage, choice, count, embed, random_state, verbose)
+        choice = _by_subject(footage, choice, count, model, random_state, verbose)
     labels, comparison = choice
     picks, seconds = comparison.items[comparison.picks], footage.seconds(labels)
     _warn_if_short(path if is_lone else "the footage", digest.clear.any(), len(picks), asked)
