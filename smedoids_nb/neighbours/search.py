@@ -14,7 +14,6 @@ from functools import cached_property
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from .kmeans import averaging, k_means, nearest_centres
 from ..support.compiling import in_place, inlined
@@ -196,7 +195,9 @@ def index_rows(
         nearest_centres(sample, sample[:n_cells], n_jobs=n_jobs)[0],
     )
     labels = k_means(sample, ones, start, n_cells, LLOYD_STEPS, n_jobs)[0]
-    centres = normalize(averaging(labels, ones, n_cells).T @ sample)
+    centres = averaging(labels, ones, n_cells).T @ sample
+    lengths = np.linalg.norm(centres, axis=1, keepdims=True)
+    centres /= np.where(lengths > 0, lengths, 1)
     used, cells, sizes = np.unique(
         nearest_centres(features, centres, n_jobs=n_jobs)[0],
         return_inverse=True,

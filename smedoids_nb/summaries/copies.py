@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..neighbours.search import index_rows
 from ..support.threads import blocks, in_threads
 from ..tables.picture_features import DIFFERENT, SIDE
 from ..tables.pictures import Decoded
@@ -73,8 +74,6 @@ PAIRS_AT_ONCE = 64  # their arrays then stay in a core's cache
 
 def _neighbours(X: Array, count: int) -> tuple[Array, Array]:
     """Each row's nearest others, and their distances; infinite where too few were found."""
-    from smedoids_nb.neighbours.search import index_rows
-
     unit = X / np.linalg.norm(X, axis=1, keepdims=True)
     found = index_rows(unit, np.random.default_rng(0)).neighbours(min(count, len(X) - 1))[0]
     away = np.column_stack([np.linalg.norm(X[column] - X, axis=1) for column in found.T])
