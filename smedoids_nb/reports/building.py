@@ -82,6 +82,7 @@ class Grouping:
     doubt: Array | None = None
     remark: Callable[[int], str] | None = None  # on a row
     oddness: Array | None = None
+    mapped: Array | None = None  # the model's own coordinates for a map
     may_bend: bool = True  # whether the map may be t-SNE's
 
 
@@ -141,7 +142,7 @@ class _Writer:
 # %% ../../nbs/reports/08_building.ipynb #525e8571
 MOST_MARKERS, MARKER_ROOM = 60, 0.045
 _CAPTIONS = {
-    "projection": "seen along the two directions in which they vary most",
+    "projection": "projected onto a plane, which can hide a gap but not open one",
     "t-SNE": "placed by t-SNE: neighbours are alike, but the gaps between islands mean little",
 }
 
@@ -155,7 +156,8 @@ def _map(rows: Rows, grouping: Grouping, kept: Array, weights: Array, unit: str)
             grouping.representatives[marked],
         )
     codes = grouping.codes[drawn]
-    places, method = places_of(rows.features[drawn], codes, grouping.may_bend)
+    features = rows.features if grouping.mapped is None else grouping.mapped
+    places, method = places_of(features[drawn], codes, grouping.may_bend)
     markers: list[tuple[int, float, float]] = []
     for i, group in enumerate(marked, len(drawn) - len(marked)):
         own = places[codes == group] if grouping.representatives is None else places[[i]]

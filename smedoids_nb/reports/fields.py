@@ -131,7 +131,9 @@ class Field:
         """A sparse matrix of which cells have which words, and the words."""
         in_cells, in_pieces, words = count_words(self.cells)
         spelled = [unicodedata.normalize("NFC", word) for word in words.to_pylist()]
-        real = np.flatnonzero(list(map(bool, spelled)))
+        real = np.flatnonzero(
+            [len(word) > word.isascii() for word in spelled]
+        )  # not the t of can't
         return sparse.csc_array((in_cells @ in_pieces) > 0)[:, real], [spelled[i] for i in real]
 
     def cell(self, row: int, longest: int) -> str:

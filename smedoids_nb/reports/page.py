@@ -49,7 +49,7 @@ class Group:
     name: str
     size: float
     share: float
-    traits: Sequence[Trait] = ()
+    traits: list[Trait] = field(default_factory=list)
     members: Members = Members()
 
 

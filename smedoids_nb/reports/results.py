@@ -103,7 +103,9 @@ def clusters_page(rows: Rows, model: Any, view_names: Sequence[str] = ()) -> Rep
     weights = model.view_weights_ * ~np.isnan(model.row_agreement_)
     agreement = (weights * np.nan_to_num(model.row_agreement_)).sum(1) / (weights.sum(1) + 1e-12)
     names, sizes = [f"{noun} {i}" for i in range(k)], np.bincount(codes, rows.weights)
-    grouping = Grouping(codes, names, sizes, 0, doubt=1 - agreement.round(2), may_bend=real)
+    grouping = Grouping(
+        codes, names, sizes, 0, doubt=1 - agreement.round(2), mapped=model.embedding_, may_bend=real
+    )
     return fill_in(Report(title, lead=lead, heading=f"The {noun.lower()}s"), rows, grouping)
 
 # %% ../../nbs/reports/09_results.ipynb #759ef718
