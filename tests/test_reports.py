@@ -90,7 +90,7 @@ def test_a_page_holds_only_the_rows_that_it_shows(frame, streamed, monkeypatch):
 def test_a_page_can_be_made_on_dask(frame):
     distributed = pytest.importorskip("distributed")
     frame.to_parquet("t.parquet")
-    options = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    options = {"processes": False, "n_workers": 1, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options) as cluster:
         soup = page("select", "t.parquet", "-n3", "--scheduler", cluster.scheduler_address)
     assert means(soup) == [f"{frame.price.mean():.0f}"]
@@ -102,7 +102,7 @@ def test_the_notes_are_a_few_lines_without_control_characters(frame, options, ca
     assert main(["select", "t.csv", *options.split()]) == 0
     notes = [line for line in capsys.readouterr().err.split("\n") if line.startswith("  row")]
     assert 3 <= len(notes) <= 5 and all(line.isprintable() and len(line) < 210 for line in notes)
-    assert "kind " in "".join(notes) and ("-n 3" != options or "kind [31mred" in "".join(notes))
+    assert "kind " in "".join(notes) and (options != "-n 3" or "kind [31mred" in "".join(notes))
 
 
 def test_clusters_of_several_files_are_described_in_the_columns_of_each(frame):

@@ -6,7 +6,7 @@
 __all__ = ['Pictures', 'PAGE_CELLS', 'SHOWN_COLUMNS', 'PAGE_LETTERS', 'CELL_LETTERS', 'LARGE_SIDE', 'SMALL_SIDE',
            'MOST_ILLUSTRATED', 'PICTURES_AT_ONCE', 'Entry', 'MOST_MARKERS', 'MARKER_ROOM', 'MOST_GROUPS', 'MEMBERS',
            'LISTED', 'SAMPLED_CELLS', 'SAMPLED_ROWS', 'ROWS_PER_GROUP', 'read_files', 'Rows', 'rows_of', 'Grouping',
-           'Listing', 'rows_wanted', 'fill_in']
+           'Listing', 'rows_wanted', 'oddest_of', 'fill_in']
 
 # %% ../../nbs/reports/08_building.ipynb #ab0039c6
 from collections.abc import Callable, Mapping, Sequence
@@ -214,16 +214,23 @@ def rows_wanted(n_columns: int, n_groups: int) -> int:
     return int(max(fitting, ROWS_PER_GROUP * min(n_groups, MOST_GROUPS)))
 
 
+def oddest_of(oddness: Array) -> Array:
+    """The rows that could be listed as oddest, with many to spare in case some are copies."""
+    count = min(10 * LISTED, len(oddness))
+    return np.argpartition(oddness, -count)[-count:]
+
+
 def _sample(rows: Rows, grouping: Grouping, oddness: Array) -> tuple[Array, Array]:
     n, chosen = len(rows.weights), grouping.representatives
-    wanted = n if rows.n_rows else rows_wanted(len(rows.fields(np.arange(1))), len(grouping.sizes))
-    certain = np.argsort(np.where(rows.weights > 0, -oddness, np.inf))[
-        : min(10 * LISTED, np.count_nonzero(rows.weights))
-    ]
-    certain = certain if chosen is None else np.append(certain, chosen)
-    return draw(grouping.codes, rows.weights, sampling_rates(grouping.sizes, n, wanted), certain)
+    if rows.n_rows:
+        return np.arange(n), rows.weights
+    wanted = rows_wanted(len(rows.fields(np.arange(1))), len(grouping.sizes))
+    drawn, weights = draw(grouping.codes, rows.weights, sampling_rates(grouping.sizes, n, wanted))
+    odd = oddest_of(oddness * (rows.weights > 0))
+    kept = np.unique(np.r_[drawn, odd[rows.weights[odd] > 0], drawn if chosen is None else chosen])
+    return kept, np.bincount(drawn, weights, n)[kept]
 
-
+# %% ../../nbs/reports/08_building.ipynb #6cb71568
 def fill_in(page: Report, rows: Rows, grouping: Grouping, *listings: Listing) -> Report:
     """Give a page that has its headings the groups, the map and the lists of rows."""
     count, page.unit = len(grouping.sizes), rows.unit

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.utils.extmath import randomized_svd, row_norms
 
 from ..plots.layout import lay_out
 from ..support.threads import blocks
@@ -40,6 +38,8 @@ def group_means(X: Matrix, codes: Array, weights: Array, count: int) -> Matrix:
 
 def measure(X: Matrix, codes: Array, weights: Array, count: int) -> Distances:
     """Compare every row with the means of `count` groups."""
+    from sklearn.metrics.pairwise import euclidean_distances
+
     means, empty = group_means(X, codes, weights, count), np.bincount(codes, weights, count) == 0
     found = Distances(np.zeros(len(codes)), np.zeros(len(codes)), np.zeros(len(codes), np.intp))
     for block in blocks(
@@ -79,6 +79,8 @@ EDGE = 0.005  # the share of rows at each end of an axis that may be moved in to
 
 def places_of(X: Matrix, codes: Array, may_bend: bool) -> tuple[Array, str]:
     """Two coordinates for each row, from 0 to 1, and the method that gave them."""
+    from sklearn.utils.extmath import randomized_svd, row_norms
+
     X = X[:, np.unique(X.indices)] if sparse.issparse(X) else X - X.mean(axis=0)
     points = np.zeros((X.shape[0], 2))
     if min(X.shape) and row_norms(X).any():

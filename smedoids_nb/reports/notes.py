@@ -26,14 +26,10 @@ def sampling_rates(sizes: Array, n_rows: int, wanted: float) -> Array:
     return wanted / np.append(np.clip(len(sizes) * sizes, 1e-290, sizes.sum()), sizes.sum())
 
 
-def draw(
-    codes: Array, weights: Array, rates: Array, certain: Array | None = None, seed: int = 0
-) -> tuple[Array, Array]:
-    """The positions and weights of a sample that includes the `certain` rows."""
+def draw(codes: Array, weights: Array, rates: Array, seed: int = 0) -> tuple[Array, Array]:
+    """The positions and weights of a sample."""
     with np.errstate(over="ignore"):
         chances = np.minimum(weights * rates[codes], 1)
-    if certain is not None:
-        chances[certain] = 1
     rng = np.random.default_rng(seed).spawn(1)[0]  # the user's data may be the seed's own stream
     rows = np.flatnonzero(rng.random(len(codes)) < chances)
     return rows, weights[rows] / chances[rows]

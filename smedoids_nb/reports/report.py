@@ -18,7 +18,13 @@ from .comparison import bins_of, tally
 from .description import read_frame
 from .fields import columns_of, fields_of
 from .page import Report
-from .results import clusters_page, labels_page, picks_page, side_by_side
+from smedoids_nb.reports.results import (
+    add_comparisons,
+    clusters_page,
+    labels_page,
+    picks_page,
+    side_by_side,
+)
 from .summaries import summary_page
 from ..summaries.images import ImageSummary
 from ..summaries.video import VideoSummary
@@ -102,5 +108,7 @@ def report(
         found = model.confidence_, None, model.suspects_, model.suspected_labels_
         return labels_page(rows, labels, *found)
     fields, errors = fields_of(table, columns, None), None if X is None else -model.score_samples(X)
-    totals = (bins := bins_of(fields)), tally(bins, fields, weights)
-    return picks_page(rows, labels, model.indices_, model.weights_, errors, totals)
+    picks, bins = model.indices_, bins_of(fields)
+    page = picks_page(rows, labels, picks, np.bincount(labels, weights, len(picks)), errors)
+    add_comparisons(page, rows, picks, model.weights_, bins, tally(bins, fields, weights))
+    return page

@@ -69,7 +69,7 @@ def _pictures_page(summary: ImageSummary) -> Report:
         ),
     ]
     sizes, errors = np.bincount(compared.groups), np.zeros(len(rows.weights)) if len(odd) else None
-    page = picks_page(rows, compared.groups, compared.picks, sizes, errors, ({}, {}), *listings)
+    page = picks_page(rows, compared.groups, compared.picks, sizes, errors, *listings)
     page.source = summary._name.removesuffix(" · ")
     if summary.skipped:
         page.left_out.append(f"Pictures that could not be read: {len(summary.skipped):,}.")

@@ -204,7 +204,7 @@ def find_traits(
     codes = np.where((codes < 0) | (codes > count), count, codes).astype(np.intp)
     groups = Groups(codes, weights / (weights.sum() or 1), count, len(fields))
     found: list[dict[int, tuple[float, Any]]] = [{} for _ in range(count)]
-    for place, field in enumerate(fields if len(codes) else []):
+    for place, field in enumerate(fields if len(codes) and count else []):
         for group, score, trait in _candidates(field, groups):
             if score > found[group].get(place, (0, None))[0]:
                 found[group][place] = score, trait
