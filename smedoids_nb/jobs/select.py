@@ -166,7 +166,7 @@ def select_rows(
     from smedoids_nb.jobs.batches import PassRunner, fit_batch_encoder, sample_of
     from smedoids_nb.jobs.carrying import with_kept
     from smedoids_nb.jobs.encoding import tell
-    from smedoids_nb.jobs.explaining import notes_on_picks, page_of_picks, shown_columns
+    from smedoids_nb.jobs.explaining import notes_on_picks, shown_columns
     from smedoids_nb.jobs.matching import columns_in
     from smedoids_nb.jobs.picking import pick
     from smedoids_nb.jobs.whole_groups import pick_groups
@@ -195,10 +195,13 @@ def select_rows(
             choice, (rows, weights) = groups.choice, groups.picked()
             picked, assignment = source.take(rows), groups.assignment(source)
             notes = [f"Picked {len(choice.rows):,} of {len(choice.batch.weights):,} groups."]
-        page = page_of_picks(runner, choice, encoder, sample, columns) if outputs.report else None
+        if outputs.report:
+            from smedoids_nb.jobs.picks_page import page_of_picks
+
+            page = page_of_picks(runner, choice, encoder, sample, columns)
 
     with ExitStack() as drafts:
-        if page and outputs.report:
+        if outputs.report:
             page.save(drafts.enter_context(files.whole_file(outputs.report, inputs)))
         if outputs.plot:
             _plot(choice, drafts.enter_context(files.whole_file(outputs.plot, inputs)))

@@ -46,6 +46,8 @@ def _picture_rows(summary: ImageSummary) -> Rows:
 
 def notes_on_pictures(summary: ImageSummary) -> list[str]:
     """A few lines on the folders of the largest groups."""
+    if len({path.parent for path in summary.all_paths}) == 1:
+        return []
     fields = _picture_rows(summary).fields
     return group_notes(fields, summary.comparison.groups, lambda i: f"pick {i + 1}")
 

@@ -8,7 +8,6 @@ __all__ = ['inverse_frequency', 'tfidf']
 # %% ../../nbs/support/10_tfidf.ipynb #1e222b85
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from .validation import Array, Matrix
 
@@ -23,5 +22,7 @@ def tfidf(counts: Matrix, weights: Array) -> Matrix:
     values = counts.data * weights.take(counts.indices)
     weighted = sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
     if 0 not in counts.shape:  # which scikit-learn refuses
+        from sklearn.preprocessing import normalize
+
         weighted = normalize(weighted, copy=False)
     return weighted.astype(np.float32, copy=False)
