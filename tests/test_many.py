@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
-from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
+from sklearn.metrics.pairwise import rbf_kernel
 
 from smedoids_nb import Smedoids, SmedoidsSampler, load, save
 
@@ -17,8 +17,8 @@ TABLES = {
     "heavy tails": (rng.standard_cauchy((2000, 3)), {}),
     "whole numbers": (rng.integers(0, 3, (2500, 16)), {}),
     "repeated": (X[rng.integers(0, 1500, 6000)], {"kernel": "cosine"}),
-    "sparse": (sparse.random_array((1500, 3000), density=0.004, rng=0, format="csr"), {}),
-    "function": (X[:1300] / 9, {"kernel": polynomial_kernel}),
+    "sparse": (sparse.random_array((1300, 600), density=0.02, rng=0, format="csr"), {}),
+    "function": (X[:1300] / 9, {"kernel": lambda A, B: (A @ B.T / 16 + 1) ** 2}),
     "precomputed": (rbf_kernel(X[:1300], gamma=1e-3), {"kernel": "precomputed"}),
     "radius": (X[:1200], {"l1_radius": 0.5, "kernel": "linear"}),
 }
