@@ -6,13 +6,12 @@
 __all__ = ['HUB_SECONDS', 'needed_files', 'fingerprint', 'local_folder', 'require', 'quiet', 'first_sentence', 'download']
 
 # %% ../../nbs/embedding/05_models.ipynb #09cc3ee2
-import errno
 import hashlib
 import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -103,13 +102,17 @@ HUB_SECONDS = 5  # the hub answers in a fraction of one
 
 def download(name: str, owner: str) -> Path:
     """The folder of a model from the hub. A name without an owner is tried with `owner` first."""
-    from huggingface_hub import errors, model_info, try_to_load_from_cache
+    from huggingface_hub import errors, get_token, model_info, try_to_load_from_cache
+
+    token: str | bool = False
+    with suppress(OSError):  # a home that cannot be read has no token
+        token = get_token() or False
 
     repositories, failure = [name] if "/" in name else [f"{owner}/{name}", name], None
     for repository in repositories:
         try:
             with quiet("huggingface_hub"):
-                files = model_info(repository, timeout=HUB_SECONDS).siblings or []
+                files = model_info(repository, timeout=HUB_SECONDS, token=token).siblings or []
         except errors.HFValidationError:
             continue
         except Exception as error:  # the HTTP library's own, and which one depends on the version
@@ -119,7 +122,7 @@ def download(name: str, owner: str) -> Path:
             if getattr(getattr(error, "response", None), "status_code", 0) not in (401, 403, 404):
                 failure = error
         else:
-            return _snapshot(repository, needed_files(file.rfilename for file in files))
+            return _snapshot(repository, needed_files(file.rfilename for file in files), token)
     if failure:
         raise FileError(
             f"Cannot reach the Hugging Face hub to download {name} ({first_sentence(failure)}); "
@@ -131,21 +134,26 @@ def download(name: str, owner: str) -> Path:
     )
 
 # %% ../../nbs/embedding/05_models.ipynb #fe327af8
-def _snapshot(repository: str, files: list[str]) -> Path:
-    from huggingface_hub import snapshot_download, utils
+def _snapshot(repository: str, files: list[str], token: str | bool) -> Path:
+    from huggingface_hub import hf_hub_download, snapshot_download, utils
 
-    try:
+    def get(**where: Any) -> Path:
         with quiet("huggingface_hub"), ExitStack() as restore:
-            if not (shows_progress() or utils.are_progress_bars_disabled()):
+            for name in files if shows_progress() else []:
+                if name.endswith((".safetensors", ".bin")):  # only these are worth a bar
+                    hf_hub_download(repository, name, token=token, **where)
+            if not utils.are_progress_bars_disabled():
                 utils.disable_progress_bars()
                 restore.callback(utils.enable_progress_bars)
-            get = partial(snapshot_download, repository, allow_patterns=files)
-            try:
-                return Path(get())
-            except OSError as error:
-                if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
-                    raise
-                return Path(get(cache_dir=temporary_folder()))
+            return Path(snapshot_download(repository, allow_patterns=files, token=token, **where))
+
+    try:
+        try:
+            return get()
+        except OSError as error:
+            if not error.errno:  # the hub's refusal, and not the disk's
+                raise
+            return get(cache_dir=temporary_folder())
     except Exception as error:
         on_disk = isinstance(error, OSError) and error.errno
         cure = "set HF_HOME to a folder with room" if on_disk else "try again, or give a folder"

@@ -60,7 +60,7 @@ class IntegerLinear(torch.nn.Module):
         return torch.addcmul(self.bias, y, scale, out=y).view(*x.shape[:-1], -1)
 
 # %% ../../nbs/embedding/03_precision.ipynb #9fad4771
-MOST_ERROR = 0.02  # of the vectors' variance
+MOST_ERROR = 0.02  # of the vectors' variance; the default model has 0.01, and loses no accuracy
 
 
 def in_integers(model: Any, try_out: Callable[[Any], Array]) -> Any:
