@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Counts', 'NO_CONTEXT', 'CODED_ROWS', 'CODED_ROWS_PER_PICK', 'PRICED_TOGETHER', 'CANDIDATES', 'CANDIDATES_PER_PICK',
-           'LIGHTEST', 'HEAVIEST', 'MOST_RISE', 'LEAST_STEP', 'SWEEPS', 'OFFERS_PER_PICK', 'EQUAL_SWEEPS', 'Census',
-           'Context', 'balance', 'equal_picks']
+           'LIGHTEST', 'HEAVIEST', 'MOST_RISE', 'LEAST_STEP', 'PAIRS', 'SWEEPS', 'OFFERS_PER_PICK', 'EQUAL_SWEEPS',
+           'EQUAL_PAIRS', 'Census', 'Context', 'balance', 'equal_picks']
 
 # %% ../../nbs/selection/33_balance.ipynb #20933154
 from collections.abc import Callable
@@ -116,6 +116,7 @@ def _candidates(weights: Array, labels: Array, groups: Groups, rng: Generator) -
 LIGHTEST, HEAVIEST = 0.2, 1.6  # less gains no balance, and more would cost much of it
 MOST_RISE = 0.06  # in Eq. 4
 LEAST_STEP = 1.4  # in the weight, which bounds the number of tries
+PAIRS = 0.3  # more gives up accuracy in single shares for that in shares of two conditions
 SWEEPS = 10  # eight times as many gain about 3%
 
 
@@ -156,7 +157,7 @@ def balance(problem: Problem, solution: Solution, context: Context, rng: Generat
     prices = _prices(problem, solution, first, at, own)
     prices -= np.minimum.reduceat(prices, starts[:-1])[own]
     prices /= count * (np.sum(prices / np.diff(starts)[own]) or 1)
-    state = new_state(features, totals, X, at, starts[:-1], sizes, n_jobs)
+    state = new_state(features, totals, X, at, starts[:-1], sizes, PAIRS, n_jobs)
     offers, before, weight = Offers(np.arange(len(at)), starts), _error(problem, first), LIGHTEST
     while True:
         anneal(state, lambda: offers, weight * prices, SWEEPS, rng)
@@ -172,7 +173,8 @@ def balance(problem: Problem, solution: Solution, context: Context, rng: Generat
 
 # %% ../../nbs/selection/33_balance.ipynb #83a62973
 OFFERS_PER_PICK = 48  # in one sweep
-EQUAL_SWEEPS = 60
+EQUAL_SWEEPS = 50  # each pick then sees some 2,400 candidates; with 1,000 errors are a tenth higher
+EQUAL_PAIRS = 1.0  # these picks are often fed to a model, in which columns interact
 
 
 def equal_picks(
@@ -188,7 +190,7 @@ def equal_picks(
     drawn = draw_distinct(weights, min(size, int(np.count_nonzero(weights))), rng)
     at = np.r_[problem.first_picks(count), drawn]
     at = at[np.sort(np.unique(at, return_index=True)[1])]
-    state = new_state(features, totals, X, at, np.arange(count), sizes, n_jobs)
+    state = new_state(features, totals, X, at, np.arange(count), sizes, EQUAL_PAIRS, n_jobs)
 
     def deal() -> Offers:
         free, unpicked = state.picks[n_kept:], np.ones(len(at), bool)
