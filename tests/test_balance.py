@@ -79,6 +79,19 @@ def test_a_rare_far_group_keeps_its_pick(seed):
     assert model.weights_[model.indices_ < 10].tolist() == [10]
 
 
+def test_long_tails_do_not_leave_the_crowd_to_a_few_picks():
+    X = np.random.default_rng(0).lognormal(0, 1.5, (5000, 6))
+    plain, model = Smedoids(40).fit(X), Smedoids(40, balance=True).fit(X)
+    check_groups(model, X)
+    assert model.weights_ @ model.weights_ < plain.weights_ @ plain.weights_ / 2
+
+
+@pytest.mark.parametrize("sizes", [[970, 10, 10, 10], [700, 100, 100, 100]])
+def test_small_clusters_do_not_give_their_picks_to_a_large_one(sizes):
+    X = np.random.default_rng(0).normal(size=(1000, 4)) + 12 * np.eye(4).repeat(sizes, axis=0)
+    assert sorted(Smedoids(4, balance=True).fit(X).weights_) == sorted(sizes)
+
+
 @pytest.mark.parametrize("balance", [True, "equal"])
 def test_threads_do_not_change_the_result(balance):
     X = skewed(40_000)

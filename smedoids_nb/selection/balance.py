@@ -18,9 +18,16 @@ from scipy import sparse
 
 from ..kernels import spread_out
 from .assignment import Picks, Selection, summarise
-from .balance_groups import Groups, PicksWithCentres, find_groups, picks_at
+from smedoids_nb.selection.balance_groups import (
+    Groups,
+    PicksWithCentres,
+    find_groups,
+    picks_at,
+    split_heavy_groups,
+)
 from .balance_search import Offers, anneal, new_state
 from .imbalance import Encoding, Features, Totals, learn_features, totals_of
+from .index import nearest_picks
 from .objective import Problem, Solution
 from .sample import Sample, draw_distinct, thin
 from ..support.threads import blocks, in_threads
@@ -124,29 +131,31 @@ def _error(problem: Problem, picks: Picks, exact: bool = False) -> float:
     """Eq. 4 on all the rows, or on some."""
     X, weights = problem.X, problem.weights
     if not exact:
-        some, weights = spread_out(weights, CODED_ROWS)
+        some, weights = spread_out(weights, max(CODED_ROWS, CODED_ROWS_PER_PICK * len(picks.exact)))
         X = X[some]
     errors = picks.assign(X, True, problem.n_jobs).errors
     return float(problem.kernel.restore(np.average(errors, weights=weights)))
 
 
-def _without_copies(problem: Problem, solution: Solution) -> tuple[Solution, Picks]:
-    picks = picks_at(problem, solution.picks, solution.dtype)
-    own = picks.labels(problem.X[solution.picks], problem.n_jobs)
-    if (own == np.arange(len(own)))[len(problem.keep) :].all():
-        return solution, picks
-    selection = summarise(problem, solution)
-    return solution._replace(picks=selection.indices), selection.picks
+def _start(problem: Problem, solution: Solution, rng: Generator) -> tuple[Solution, Groups]:
+    """The solution with no needless copy, no group too heavy and a small sample, and its groups."""
+    picks, sample = solution.picks, solution.sample
+    own = nearest_picks(problem.kernel, problem.X, picks, picks, problem.n_jobs)[0]
+    if (own != np.arange(len(own)))[len(problem.keep) :].any():
+        picks = summarise(problem, solution).indices
+    size = max(CODED_ROWS, CODED_ROWS_PER_PICK * len(picks))
+    sample = thin(sample.take(np.flatnonzero(sample.weights)), size, rng).including(picks)
+    solution = solution._replace(picks=picks, sample=sample)
+    picks, labels = split_heavy_groups(problem, solution, rng)
+    solution = solution._replace(picks=picks)
+    return solution, find_groups(problem, solution, labels)
 
 
 def balance(problem: Problem, solution: Solution, context: Context, rng: Generator) -> Selection:
     """Assign every row to a group, and move the solution's picks within their groups."""
     X, weights, n_jobs, count = problem.X, problem.weights, problem.n_jobs, len(solution.picks)
-    solution, first = _without_copies(problem, solution)
-    sample = solution.sample.take(np.flatnonzero(solution.sample.weights))
-    sample = thin(sample, max(CODED_ROWS, CODED_ROWS_PER_PICK * count), rng)
-    solution = solution._replace(sample=sample.including(solution.picks))
-    groups = find_groups(problem, solution, first.labels(X[solution.sample.positions], n_jobs))
+    solution, groups = _start(problem, solution, rng)
+    first = picks_at(problem, solution.picks, solution.dtype)
     labels = groups.centres.assign(X, False, n_jobs, problem.report).labels
     features = learn_features(X, weights, context.encoding, rng)
     sizes, totals = _count(problem, context, Census(features, groups.centres), labels)
