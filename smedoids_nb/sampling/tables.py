@@ -93,8 +93,8 @@ def read_target(y: Any, n_rows: int, target: str, quota: Any) -> tuple[Array | N
     """The sorted classes and each row's position among them, or None and the numbers."""
     if target not in ("auto", "classes", "numbers"):
         raise InputError(f"target must be 'auto', 'classes' or 'numbers', not {target!r}.")
-    values = np.zeros(0)
-    if target != "classes" and y is not None and not hasattr(y, "cat"):
+    values, declared = np.zeros(0), str(getattr(y, "dtype", "")) == "category"
+    if target != "classes" and y is not None and not declared:
         with suppress(TypeError, ValueError):
             texts = np.asarray(y).dtype.kind in "US" or isinstance(np.ravel(y)[0], str)
             values = values if texts else np.ma.filled(np.ma.asarray(y, float), np.nan).ravel()
