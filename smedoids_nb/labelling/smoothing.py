@@ -49,7 +49,8 @@ class Smoother:
     smoothed: Array
 
     def __call__(self, X: Array) -> Array:
-        found, distances = self.index.search(X, min(NEIGHBOURS, len(self.smoothed)), n_jobs=1)
+        count = min(NEIGHBOURS, len(self.smoothed))
+        found, distances = self.index.search(X, count, n_jobs=1, rough=True)
         distances = np.where(found >= 0, distances.clip(0), 0)
         weights = np.exp(-SHARPNESS * distances / (distances.max(axis=1, keepdims=True) + 1e-30))
         weights = (weights * (found >= 0)).astype(X.dtype)
