@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Pictures', 'PAGE_CELLS', 'SHOWN_COLUMNS', 'PAGE_LETTERS', 'CELL_LETTERS', 'LARGE_SIDE', 'SMALL_SIDE',
            'MOST_ILLUSTRATED', 'PICTURES_AT_ONCE', 'Entry', 'MOST_MARKERS', 'MARKER_ROOM', 'MOST_GROUPS', 'MEMBERS',
-           'LISTED', 'SAMPLED_CELLS', 'SAMPLED_ROWS', 'ROWS_PER_GROUP', 'read_files', 'Rows', 'rows_of', 'Grouping',
-           'Listing', 'rows_wanted', 'oddest_of', 'fill_in']
+           'LISTED', 'FAR_OUT', 'SAMPLED_CELLS', 'SAMPLED_ROWS', 'ROWS_PER_GROUP', 'read_files', 'Rows', 'rows_of',
+           'Grouping', 'Listing', 'rows_wanted', 'oddest_of', 'fill_in']
 
 # %% ../../nbs/reports/08_building.ipynb #ab0039c6
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..plots.layout import rows_to_draw
-from .fields import Fields, fields_of, printable
+from .fields import Field, Fields, fields_of, printable
 from smedoids_nb.reports.members import (
     Distances,
     choose_members,
@@ -28,11 +28,12 @@ from smedoids_nb.reports.members import (
 )
 from .notes import draw, sampling_rates
 from .page import Group, Map, Member, Members, Report, thumbnail
-from .traits import Trait, find_traits
+from .traits import find_traits
 from ..support.pictures import read_picture
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table
+from ..tables.features import centre_and_spread
 from ..tables.kinds import Column
 from ..tables.pictures import picture_files
 
@@ -94,6 +95,7 @@ class Listing:
     lead: str
     rows: Array
     remark: Callable[[int], str]
+    columns: Sequence[str] = ()  # to show first
 
 # %% ../../nbs/reports/08_building.ipynb #d405efe2
 PAGE_CELLS, SHOWN_COLUMNS = 40_000, (6, 30)
@@ -126,8 +128,8 @@ class _Writer:
         self.longest = int(np.clip(PAGE_LETTERS // (len(entries) * self.width + 1), *CELL_LETTERS))
         self.thumbnails = _thumbnails(rows.pictures, entries) if rows.pictures else {}
 
-    def members(self, entries: list[Entry], traits: Sequence[Trait] = ()) -> Members:
-        names = dict.fromkeys([*self.naming, *(trait.column for trait in traits), *self.fields])
+    def members(self, entries: list[Entry], first: Sequence[str]) -> Members:
+        names = dict.fromkeys([*self.naming, *first, *self.fields])
         fields, rows = [self.fields[name] for name in list(names)[: self.width]], []
         for row, role, remark in entries:
             cells = [
@@ -188,19 +190,37 @@ def _entries(
             entries.append((kept[place], role, ", ".join(filter(None, [remark, near]))))
     return entries
 
+# %% ../../nbs/reports/08_building.ipynb #983a25c1
+FAR_OUT = 4  # standard deviations: one normal value in 16,000
 
-def _oddest(grouping: Grouping, found: Distances, kept: Array, unit: str) -> Listing:
+
+def _far_columns(fields: list[Field], places: Array) -> list[str]:
+    """For each of some rows, the column in which it is furthest out, or "" if there is none."""
+    fields = [f for f in fields if f.column.kind in ("numbers", "dates") and len(f.order)]
+    scores = np.full((len(fields) + 1, len(places)), float(FAR_OUT))
+    for score, field in zip(scores[1:], fields):
+        centre, spread = centre_and_spread(field.values[:, None])
+        score[:] = np.nan_to_num(np.abs(field.values[places] - centre) / (spread or np.inf))
+    return [fields[best - 1].name if best else "" for best in scores.argmax(axis=0)]
+
+
+def _oddest(
+    grouping: Grouping, found: Distances, kept: Array, fields: list[Field], unit: str
+) -> Listing:
     oddness = found.own if grouping.oddness is None else grouping.oddness[kept]
     order = np.argsort(-oddness, kind="stable")[: np.sum(oddness > 0)]
-    rows = kept[first_distinct(order, found.own, min(LISTED, len(kept) // 10))]
+    places = first_distinct(order, found.own, min(LISTED, len(kept) // 10))
+    far = dict(zip(kept[places], _far_columns(fields, places)))
+
+    def remark(row: int) -> str:
+        group = f"group {grouping.codes[row] + grouping.first_number}"
+        return f"{group}, far out in {printable(far[row], 24)}" if far[row] else group
+
     how = "lie furthest from the middle of their group"
     how = how if grouping.oddness is None else "the picks explain worst"
     lead = f"The {unit} that {how}, oddest first. Look here for mistakes and rare cases."
     return Listing(
-        f"The oddest {unit}",
-        lead,
-        rows,
-        lambda row: f"in {grouping.codes[row] + grouping.first_number}",
+        f"The oddest {unit}", lead, kept[places], remark, list(filter(None, far.values()))
     )
 
 # %% ../../nbs/reports/08_building.ipynb #889f95cc
@@ -231,54 +251,44 @@ def _sample(rows: Rows, grouping: Grouping, oddness: Array) -> tuple[Array, Arra
     return kept, np.bincount(drawn, weights, n)[kept]
 
 # %% ../../nbs/reports/08_building.ipynb #6cb71568
+def _left_out(page: Report, rows: Rows, count: int, n_kept: int, n_columns: int) -> list[str]:
+    shown, width = len(page.groups), len(page.groups[0].members.columns)
+    n_rows, bare = rows.n_rows or np.count_nonzero(rows.weights), shown > MOST_ILLUSTRATED
+    omissions = {
+        f"Only the first {shown:,} of {count:,} groups are shown.": shown < count,
+        f"Groups past the first {MOST_ILLUSTRATED} show one picture.": bare and rows.pictures,
+        f"Rows show {width} of the {n_columns:,} columns.": width < n_columns,
+        f"Descriptions and members come from a sample of {n_kept:,} of the {n_rows:,} "
+        f"{rows.unit}; sizes are exact.": n_kept < n_rows,
+    }
+    return [sentence for sentence, applies in omissions.items() if applies]
+
+# %% ../../nbs/reports/08_building.ipynb #0dd0f848
 def fill_in(page: Report, rows: Rows, grouping: Grouping, *listings: Listing) -> Report:
     """Give a page that has its headings the groups, the map and the lists of rows."""
-    count, page.unit = len(grouping.sizes), rows.unit
-    shown, total = min(count, MOST_GROUPS), grouping.sizes.sum()
-    every = measure(rows.features, grouping.codes, rows.weights, count)
-    kept, weights = _sample(
-        rows, grouping, every.own if grouping.oddness is None else grouping.oddness
-    )
+    sizes, oddness = grouping.sizes, grouping.oddness
+    every = measure(rows.features, grouping.codes, rows.weights, len(sizes))
+    kept, weights = _sample(rows, grouping, every.own if oddness is None else oddness)
     found = Distances(every.own[kept], every.other[kept], every.nearest[kept])
-    fields = rows.fields(kept)
+    fields, shown = rows.fields(kept), min(len(sizes), MOST_GROUPS)
     traits = find_traits(fields, grouping.codes[kept], weights, shown)
 
-    full = shown if rows.pictures is None else min(shown, MOST_ILLUSTRATED)
+    full = MOST_ILLUSTRATED if rows.pictures else shown
     members = [_entries(grouping, found, kept, g, MEMBERS * (g < full)) for g in range(shown)]
-    lists = [
-        each for each in (*listings, _oddest(grouping, found, kept, page.unit)) if len(each.rows)
-    ]
+    lists = [*listings, _oddest(grouping, found, kept, fields, rows.unit)]
+    lists = [each for each in lists if len(each.rows)]
     members += [[(row, "", each.remark(row)) for row in each.rows[:LISTED]] for each in lists]
     writer = _Writer(rows, [entry for entries in members for entry in entries])
 
-    page.groups = [
-        Group(
-            g + grouping.first_number,
-            name,
-            size,
-            size / total,
-            own,
-            writer.members(members[g], own),
-        )
-        for g, (name, size, own) in enumerate(zip(grouping.names, grouping.sizes, traits))
-    ]
-    page.listings = [
-        replace(writer.members(entries), title=each.title, lead=each.lead)
-        for each, entries in zip(lists, members[shown:])
-    ]
-    page.map = None if page.timeline else _map(rows, grouping, kept, weights, page.unit)
-    n_rows = rows.n_rows or np.count_nonzero(rows.weights)
-    omissions = {
-        f"Only the first {shown:,} of {count:,} groups are shown.": shown < count,
-        f"Past the first {full} groups, only the representative is shown.": full < shown,
-        f"Rows show {writer.width} of the {len(fields):,} columns.": writer.width < len(fields),
-        f"Descriptions and members come from a sample of {len(kept):,} of the {n_rows:,} "
-        f"{page.unit}; sizes are exact.": len(kept) < n_rows,
-    }
-    omissions |= {
-        f"{each.title}: the first {LISTED} of {len(each.rows):,} are shown.": len(each.rows)
-        > LISTED
-        for each in lists
-    }
-    page.left_out += [sentence for sentence, applies in omissions.items() if applies]
+    for g, own in enumerate(traits):
+        written = writer.members(members[g], [trait.column for trait in own])
+        heading = g + grouping.first_number, grouping.names[g]
+        page.groups.append(Group(*heading, sizes[g], sizes[g] / sizes.sum(), own, written))
+    for each, entries in zip(lists, members[shown:]):
+        more = f" These are the first {LISTED} of {len(each.rows):,}." * (len(each.rows) > LISTED)
+        written = writer.members(entries, each.columns)
+        page.listings.append(replace(written, title=each.title, lead=each.lead + more))
+    page.map = None if page.timeline else _map(rows, grouping, kept, weights, rows.unit)
+    page.unit = rows.unit
+    page.left_out += _left_out(page, rows, len(sizes), len(kept), len(fields))
     return page

@@ -113,11 +113,11 @@ class Report:
     lead: Sequence[str] = ()
     heading: str = ""
     unit: str = "rows"
-    groups: Sequence[Group] = ()
+    groups: list[Group] = field(default_factory=list)
     map: Map | None = None
     timeline: Sequence[tuple[int, float, float]] = ()  # a group's number, a start and a length
     ends: Sequence[str] = ()  # of the timeline
-    listings: Sequence[Members] = ()
+    listings: list[Members] = field(default_factory=list)
     comparisons: Sequence[Comparison] = ()
     left_out: list[str] = field(default_factory=list)
 

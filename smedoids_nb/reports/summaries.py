@@ -61,13 +61,16 @@ def _pictures_page(summary: ImageSummary) -> Report:
 
     listings = [
         Listing(
-            "Near-copies", "Each is another, resized, recompressed or cropped.", copies, original
+            "Near-copies",
+            "Each is another picture, resized, recompressed or cropped.",
+            copies,
+            original,
         ),
         Listing(
             "The oddest pictures",
             "They are blank or unlike the rest, oddest first.",
             odd,
-            lambda row: f"in {compared.groups[row] + 1}",
+            lambda row: f"group {compared.groups[row] + 1}",
         ),
     ]
     sizes, errors = np.bincount(compared.groups), np.zeros(len(rows.weights)) if len(odd) else None
