@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Counts', 'NO_CONTEXT', 'CODED_ROWS', 'CODED_ROWS_PER_PICK', 'PRICED_TOGETHER', 'CANDIDATES', 'CANDIDATES_PER_PICK',
-           'LIGHTEST', 'HEAVIEST', 'MOST_RISE', 'LEAST_STEP', 'PAIRS', 'SWEEPS', 'OFFERS_PER_PICK', 'EQUAL_SWEEPS',
-           'EQUAL_PAIRS', 'Census', 'Context', 'balance', 'equal_picks']
+           'LIGHTEST', 'HEAVIEST', 'MOST_RISE', 'MOST_MEASURED', 'LEAST_STEP', 'PAIRS', 'SWEEPS', 'OFFERS_PER_PICK',
+           'EQUAL_SWEEPS', 'EQUAL_PAIRS', 'Census', 'Context', 'balance', 'equal_picks']
 
 # %% ../../nbs/selection/33_balance.ipynb #20933154
 from collections.abc import Callable
@@ -122,6 +122,7 @@ def _candidates(weights: Array, labels: Array, groups: Groups, rng: Generator) -
 # %% ../../nbs/selection/33_balance.ipynb #b0221ed7
 LIGHTEST, HEAVIEST = 0.2, 1.6  # less gains no balance, and more would cost much of it
 MOST_RISE = 0.06  # in Eq. 4
+MOST_MEASURED = 8000  # rows, which give that rise to about a point
 LEAST_STEP = 1.4  # in the weight, which bounds the number of tries
 PAIRS = 0.3  # more gives up accuracy in single shares for that in shares of two conditions
 SWEEPS = 10  # eight times as many gain about 3%
@@ -131,7 +132,8 @@ def _error(problem: Problem, picks: Picks, exact: bool = False) -> float:
     """Eq. 4 on all the rows, or on some."""
     X, weights = problem.X, problem.weights
     if not exact:
-        some, weights = spread_out(weights, max(CODED_ROWS, CODED_ROWS_PER_PICK * len(picks.exact)))
+        size = int(np.clip(CODED_ROWS_PER_PICK * len(picks.exact), CODED_ROWS, MOST_MEASURED))
+        some, weights = spread_out(weights, size)
         X = X[some]
     errors = picks.assign(X, True, problem.n_jobs).errors
     return float(problem.kernel.restore(np.average(errors, weights=weights)))
