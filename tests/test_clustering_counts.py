@@ -8,7 +8,8 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits, make_blobs
+from scipy import sparse
+from sklearn.datasets import load_digits, make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
@@ -62,7 +63,33 @@ def noisy_copy(groups, share, rng):
 def test_a_related_category_does_not_overpower_clear_numbers(count, share):
     X, groups = blobs()
     views = [X, noisy_copy(groups, share, np.random.default_rng(1))]
-    assert ari(groups, MKKLV(3 if count == "given" else count).fit_predict(views)) > 0.99
+    for data in (views, scale(np.hstack(views))):
+        assert ari(groups, MKKLV(3 if count == "given" else count).fit_predict(data)) > 0.99
+
+
+@pytest.mark.parametrize("width", [2, 6])
+def test_a_category_parts_what_the_numbers_cannot(width):
+    X, groups = blobs(centres=np.outer([0, 0, 10], np.eye(width)[0]))
+    for count, category in [(3, np.eye(3)[groups]), ("auto", np.eye(3)[groups]), (3, groups == 0)]:
+        for data in ([X, category], np.c_[X, category]):
+            assert ari(groups, MKKLV(count).fit_predict(data)) > 0.97
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_matrix_with_categories_is_still_one_view(form, tmp_path):
+    X, groups = blobs(centres=[[0, 0], [0, 0], [10, 0]])
+    X = form(np.c_[X, np.eye(3)[groups]])
+    save(MKKLV(3).fit(X[::2], view_weights=[2]), tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert ari(groups[1::2], model.predict(X[1::2])) == 1 and model.score(X[1::2]) > 0.8
+    assert np.allclose(model.view_weights_, [1]) and model.row_agreement_.shape == (300, 1)
+    assert not model.contradicted_.any()
+
+
+@pytest.mark.parametrize("n, noise", [(200, 0.05), (300, 0.06), (600, 0.07)])
+def test_small_noisy_rings_are_real(n, noise):
+    X, ring = make_circles(n, factor=0.5, noise=noise, random_state=7)
+    assert MKKLV(2).fit(X).strength_ > 0.5 and ari(ring, MKKLV("auto").fit_predict(X)) > 0.95
 
 
 @pytest.mark.parametrize("shift", [0, 1])

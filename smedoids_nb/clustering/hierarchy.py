@@ -63,7 +63,7 @@ def linked_costs(
     a, b = links.row, links.col
     parts = blocks(len(a), BLOCK_PAIRS // means.shape[1])
     products = np.concatenate([np.einsum("ij,ij->i", means[a[p]], means[b[p]]) for p in parts])
-    distances = np.maximum(squares[a] + squares[b] - 2 * products, 0)
+    distances = np.sqrt(np.maximum(squares[a] + squares[b] - 2 * products, 0))
     return a, b, distances / (links.data * (1 / sizes[a] + 1 / sizes[b]))
 
 # %% ../../nbs/clustering/14_hierarchy.ipynb #aca96877

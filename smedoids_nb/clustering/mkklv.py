@@ -26,13 +26,13 @@ from smedoids_nb.clustering.base_kernels import (
     coordinates,
 )
 from .hierarchy import Tree
-from .metrics import is_counts
+from .metrics import is_counts, principal_axes
 from .mkkm import Clusterer
 from .new_rows import count_votes, labelled_rows
 from .partition import other_counts, partition, relax
 from .rounding import by_size
 from .solver import RelaxedSolution
-from .stray_columns import without_strays
+from .stray_columns import part_columns
 from .valleys import row_strengths
 from .views import Views, check_views
 from ..kernels import CHECKED_ROWS, check_precomputed
@@ -50,8 +50,10 @@ def embed(X: Array, labels: Array, rows: Distinct) -> Array:
     k = labels.max() + 1
     means = averaging(labels, rows.counts.astype(X.dtype), k).T @ X
     centre, some = means.mean(axis=0), X[:: len(X) // 2000 + 1]
-    spread = np.cov(means.T, ddof=0) + 0.01 * np.cov(some.T, ddof=0)
-    axes = np.linalg.eigh(np.atleast_2d(spread))[1][:, ::-1][:, : max(k - 1, 2)].astype(X.dtype)
+    spread = np.vstack(
+        [(means - centre) / k**0.5, (some - some.mean(axis=0)) / 10 / len(some) ** 0.5]
+    )
+    axes = principal_axes(spread, 0 * centre, max(k - 1, 2), np.random.default_rng(0))[1]
     places = np.zeros((len(rows.node), max(k - 1, 2)), X.dtype, order="F")
     places[:, : axes.shape[1]] = (X @ axes - centre @ axes)[rows.node]
     return places
@@ -166,7 +168,8 @@ class MKKLV(Clusterer):
     row_agreement_ : ndarray of shape (n_rows, n_views)
         The share of a row's neighbours in each view that are in its cluster; NaN if it is absent.
     kernel_names_ : list of str
-        One kernel for each view comes first, then the joint one, or more kernels of a lone view.
+        One kernel for each view comes first. Then come one for the categories of each view that
+        has numbers too, and the joint one or more kernels of a lone view.
     kernel_weights_ : ndarray of shape (n_kernels,)
         μ: non-negative, with sum 1. A view that was set aside has 0.
     latent_ : ndarray of shape (n_rows, n_kernels)
@@ -244,9 +247,12 @@ class MKKLV(Clusterer):
             views.report_pieces(wanted or 1)
         given = views.distinct(wanted or 1).first
         self._text = [not self._precomputed and _is_text(X) for X in views.matrices]
-        used = views if self._precomputed else without_strays(views, wanted or 1)
-        rows, described = used.distinct(1), _without_empty(used, self._text)
-        weights = _check_view_weights(view_weights, described)
+        weights = _check_view_weights(view_weights, _without_empty(views, self._text))
+        used, origins = views, np.arange(len(views.names))
+        if not self._precomputed:
+            used, origins = part_columns(views, wanted or 1)
+        rows, described = used.distinct(1), _without_empty(used, [self._text[p] for p in origins])
+        weights = None if weights is None else weights[origins]
         builder = KernelBuilder(
             described, wanted, self.n_neighbors, self._precomputed, self.n_jobs, weights
         )
@@ -264,7 +270,7 @@ class MKKLV(Clusterer):
         self.strength_ = float(by_row.mean())
         self.other_counts_ = other_counts(tree, strengths, rows.counts, k)
         self.history_, self.n_iter_ = solution.history, len(solution.history)
-        self._describe(base, solution, len(views.names))
+        self._describe(base, solution, origins)
         prints = views.joint_prints()[given]
         self._known = (np.sort(prints), self.labels_[given][np.argsort(prints)])
         return self
@@ -287,7 +293,8 @@ class MKKLV(Clusterer):
             return None
         return int(check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1))
 
-    def _describe(self, base: BaseKernels, solution: RelaxedSolution, n_views: int) -> None:
+    def _describe(self, base: BaseKernels, solution: RelaxedSolution, origins: Array) -> None:
+        n_views, n_parts = origins.max() + 1, len(origins)
         present = np.column_stack([kernel.space.rows.node >= 0 for kernel in base.graph_kernels])
         self.kernel_names_ = [kernel.name for kernel in base.graph_kernels]
         self.kernel_weights_, self.latent_ = (
@@ -298,7 +305,9 @@ class MKKLV(Clusterer):
             solution.weights,
             solution.latent,
         )
-        self.view_weights_ = view_shares(self.kernel_weights_[:n_views], base.used[:n_views])
+        self.view_weights_ = np.bincount(
+            origins, view_shares(self.kernel_weights_[:n_parts], base.used[:n_parts])
+        )
         by_row = [kernel.graph.row_agreement(self.labels_) for kernel in base.graph_kernels]
         overall = np.array([agreement(shares, self.labels_) for shares in by_row])
         self.row_agreement_, self.view_agreement_ = (
@@ -308,7 +317,7 @@ class MKKLV(Clusterer):
         self.contradicted_ = (self.latent_[:, :n_views] < CONTRADICTED_LATENT) & (
             self.row_agreement_ < CONTRADICTED_AGREEMENT
         )
-        self.contradicted_ &= base.graph_kernels[-1].space.view == JOINT
+        self.contradicted_ &= base.graph_kernels[-1].space.view == JOINT and n_views > 1
         totals: dict[Space, Array] = {}
         for p in np.flatnonzero(base.used):
             weight = (
@@ -317,8 +326,10 @@ class MKKLV(Clusterer):
             totals[base.graph_kernels[p].space] = weight + totals.get(
                 base.graph_kernels[p].space, 0
             )
+        source = dict(enumerate(origins.tolist())) | {JOINT: JOINT}
         self._labelled = [
-            labelled_rows(space, self.labels_, weight) for space, weight in totals.items()
+            labelled_rows(replace(space, view=source[space.view]), self.labels_, weight)
+            for space, weight in totals.items()
         ]
 
     def labels_at(self, n_clusters: int) -> Array:

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['THREADED_FROM', 'SMOOTHING_STEPS', 'RESTART', 'OVERLAP_WEIGHT', 'LEAVES_AT_ONCE', 'BORDER_DISCOUNT',
            'LEAVES_PER_CLUSTER', 'LEAST_LEAVES', 'LEAVES_PER_ROOT', 'ROWS_PER_LEAF', 'STRONG', 'COST_JUMP', 'N_OTHERS',
-           'relax', 'LearntGraph', 'overlaps', 'mending_tree', 'valley_tree', 'partition', 'other_counts']
+           'relax', 'LearntGraph', 'learnt_graph', 'overlaps', 'mending_tree', 'valley_tree', 'partition',
+           'other_counts']
 
 # %% ../../nbs/clustering/16_partition.ipynb #f0b59c6a
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
 from .base_kernels import BaseKernels
+from .factors import recur
 from .hierarchy import LEAST_LINK, Tree, build_tree
 from .relaxation import orthonormal
 from .rounding import merged_start, round_to_labels, small_groups, unit_rows
@@ -26,7 +27,7 @@ from .valleys import measure_merges, merges_to_undo, row_strengths
 from ..neighbours.distinct import Distinct
 from ..neighbours.graphs import Graph
 from ..neighbours.kmeans import averaging, k_means
-from ..support.threads import blocks, in_threads
+from ..support.threads import blocks
 from ..support.validation import Array, Matrix
 
 # %% ../../nbs/clustering/16_partition.ipynb #8d021fee
@@ -62,31 +63,39 @@ RESTART = 0.2
 class LearntGraph:
     """W, between the distinct `rows`."""
 
-    graphs: list[Graph]
-    scales: Array
-    """Graphs × all rows: μ_p g_p."""
+    summed: Matrix
+    """The terms whose graphs have those rows as their nodes."""
+    others: list[tuple[Graph, Array]]
+    """The other graphs, each with its μ_p g_p for all rows. Written out, they could be dense."""
     rows: Distinct
+    last: Graph
+    """The joint graph, or a lone view's last."""
     n_jobs: int | None = None
 
     def smooth(self, X: Array) -> Array:
         """Unit rows, after repeated averaging of the unit rows `X` over W."""
-        own = RESTART / (1 - RESTART) * (X := X[self.rows.node])
-        scales = self.scales[:, :, None].astype(X.dtype)
-
-        def product(p: int) -> Array:
-            return scales[p] * self.graphs[p](scales[p] * X).astype(X.dtype, copy=False)
-
+        own, W, rows = RESTART / (1 - RESTART) * X, self.summed, self.rows
+        roots = np.sqrt(rows.counts).astype(np.float32)
+        links = (
+            W.data * roots[W.indices] / np.repeat(roots, np.diff(W.indptr))
+        )  # as `Graph` shares them
         for _ in range(SMOOTHING_STEPS):
-            parts = in_threads(product, range(len(scales)), self.n_jobs)
-            X = unit_rows(unit_rows(sum(parts[1:], parts[0])) + own)
-        return X[self.rows.first]
+            total = recur(W, links, 0, X, np.zeros_like(X), self.n_jobs)
+            for graph, scale in self.others:
+                total += (scale[:, None] * graph(scale[:, None] * X[rows.node]))[rows.first]
+            X = unit_rows(unit_rows(total) + own)
+        return X
 
-    def links(self, leaves: Array) -> Matrix:
+    def links(self, leaves: Array, last_only: bool = False) -> Matrix:
         """The weight of the links between each two leaves, where a row's weigh 1 on average."""
         n = len(self.rows.node)
-        layout = leaves[self.rows.node], np.arange(n + 1)
-        members = [sparse.csr_array((scale, *layout)) for scale in self.scales]
-        parts = [graph.between(groups) for graph, groups in zip(self.graphs, members)]
+        layout, ones = (leaves[self.rows.node], np.arange(n + 1)), np.ones(n, np.float32)
+        terms = (
+            [(self.last, ones)]
+            if last_only
+            else [(Graph(self.summed, self.rows), ones), *self.others]
+        )
+        parts = [graph.between(sparse.csr_array((scale, *layout))) for graph, scale in terms]
         total = sum(parts[1:], parts[0]).tocsr()
         return total * (n / (total.sum() or 1))
 
@@ -95,16 +104,27 @@ class LearntGraph:
         counts = self.rows.counts
         return counts * ((links.sum(axis=1) + LEAST_LINK) / np.bincount(leaves, counts))[leaves]
 
-    @cached_property
-    def pieces(self) -> Array:
-        """Each row's connected piece of the last graph."""
-        last = self.graphs[-1]
-        pieces = connected_components(last.adjacency, connection="strong")[1]
-        return pieces[last.rows.node[self.rows.first]]
-
     def leaves(self, groups: Array) -> Array:
-        """`groups`, split so that none spans two pieces, and numbered from 0."""
-        return np.unique(groups * len(groups) + self.pieces, return_inverse=True)[1]
+        """`groups`, split so that none spans two pieces of the last graph, and numbered from 0."""
+        pieces = connected_components(self.last.adjacency, connection="strong")[1]
+        pieces = pieces[self.last.rows.node[self.rows.first]]
+        return np.unique(groups * len(groups) + pieces, return_inverse=True)[1]
+
+# %% ../../nbs/clustering/16_partition.ipynb #a62b5e1a
+def learnt_graph(
+    base: BaseKernels, solution: RelaxedSolution, rows: Distinct, n_jobs: int | None
+) -> LearntGraph:
+    """W, from the graphs of the used kernels."""
+    graphs = [kernel.graph for kernel, used in zip(base.graph_kernels, base.used) if used]
+    summed, others = sparse.csr_array((len(rows.first),) * 2, dtype=np.float32), []
+    for graph, scale in zip(graphs, (solution.weights * solution.latent).T.astype(np.float32)):
+        if np.array_equal(graph.rows.node, rows.node):
+            term, own = graph.adjacency.copy(), scale[rows.first]
+            term.data *= np.repeat(own, np.diff(term.indptr)) * own[term.indices]
+            summed += term
+        else:
+            others.append((graph, scale))
+    return LearntGraph(summed, others, rows, graphs[-1], n_jobs)
 
 # %% ../../nbs/clustering/16_partition.ipynb #a3bbc10e
 OVERLAP_WEIGHT = 3.0
@@ -128,7 +148,7 @@ def overlaps(X: Array, leaves: Array, cluster: Array) -> Matrix:
     return sparse.block_diag([sparse.coo_array(block(part)) for part in parts])
 
 # %% ../../nbs/clustering/16_partition.ipynb #133ff0d6
-BORDER_DISCOUNT = 20
+BORDER_DISCOUNT = 10
 """τ. The cuts through one cloud differ by chance, but by less than this."""
 LEAVES_PER_CLUSTER, LEAST_LEAVES = 4, 64
 """Enough leaves to follow a gap inside a cluster, and to give finer counts."""
@@ -144,9 +164,10 @@ def mending_tree(
         groups[rows] = parts * labels[rows] + small_groups(features[rows], counts[rows], parts, rng)
     leaves = graph.leaves(groups)
     links, cluster = graph.links(leaves), labels[np.unique(leaves, return_index=True)[1]]
-    discounted = links.tocoo(copy=True)
-    discounted.data[cluster[discounted.row] != cluster[discounted.col]] /= BORDER_DISCOUNT
-    discounted = discounted + overlaps(X, leaves, cluster)
+    inside, across = links.tocoo(copy=True), graph.links(leaves, last_only=True).tocoo()
+    inside.data *= cluster[inside.row] == cluster[inside.col]
+    across.data *= (cluster[across.row] != cluster[across.col]) / BORDER_DISCOUNT
+    discounted = inside + across + overlaps(X, leaves, cluster)
     return build_tree(X, graph.volumes(leaves, links), leaves, discounted), links
 
 # %% ../../nbs/clustering/16_partition.ipynb #1ce06396
@@ -178,8 +199,7 @@ def partition(
     n_jobs: int | None = None,
 ) -> tuple[Tree, int, Array]:
     """The tree of the distinct `rows`, at coordinates `X`; the count; and the merges' strengths."""
-    graphs = [kernel.graph for kernel, used in zip(base.graph_kernels, base.used) if used]
-    graph = LearntGraph(graphs, (solution.weights * solution.latent).T, rows, n_jobs)
+    graph = learnt_graph(base, solution, rows, n_jobs)
     if n_clusters is None:
         return valley_tree(graph, X, rng)
     if n_clusters == base.n_directions:
