@@ -162,7 +162,7 @@ MAX_ROUNDED, TYPICAL_COUNT = 50, 10
 ON_A_LINE = 3
 """One column gets this many times the neighbours, since any chance gap would cut its graph."""
 PROBED_ROWS, LEAST_PROBES = 1000, 3
-"""The best of 1,000 nearby rows are about as often in a row's cluster as its very nearest are."""
+"""One of several views is searched no further, since the others make up for what it misses."""
 SIDE_BY_SIDE_ROWS = 20_000
 """Up to here one view cannot keep every core busy."""
 
@@ -202,7 +202,8 @@ class KernelBuilder:
         wanted = self.n_neighbors * (ON_A_LINE if on_a_line else 1)
         counts = [neighbour_count(int(np.ceil(w * wanted)), n, k) for w in widths]
         if isinstance(space.index, RowIndex):
-            probes = int(np.clip(PROBED_ROWS * len(space.index.centres) / n, LEAST_PROBES, PROBES))
+            wanted = PROBED_ROWS * len(space.index.centres) // n if len(widths) == 1 else PROBES
+            probes = min(max(wanted, LEAST_PROBES), PROBES)
             found, distances = space.index.neighbours(max(counts), self.n_jobs, probes)
             radii = np.max(distances, axis=1, where=found >= 0, initial=0).astype(np.float32)
             space = replace(space, index=space.index.compact(), radii=radii)
