@@ -54,6 +54,7 @@ def mixed(rng, n):
             "c 2024-12-25 against 2024-01-14",
         ),
         (["a", "b", "c"], ["d", "e"], ""),
+        ([0], [0, 0, 0, 4, 5], "c 0 (100%)"),
     ],
 )
 def test_groups_are_described_in_the_columns_own_terms(special, usual, expected):

@@ -148,6 +148,8 @@ def _number_trait(
     more, less = ("later", "earlier") if field.column.kind == "dates" else ("more", "less")
     between = low if low == high else f"{low} to {high}"
     condition = [f"{low} or {more}", f"{high} or {less}", between][side]
+    if side < 2 and cuts[2 * side] == field.values[field.order[side - 1]]:  # nothing lies beyond
+        condition = middle
     others = field.order[groups.codes[field.order] != group]
     running = np.cumsum(groups.weights[others])
     usual = field.write(field.values[others[running.searchsorted(running[-1] / 2)]])
@@ -215,6 +217,6 @@ def find_traits(
         for place in ranked:
             if len(fresh) < most and not any(_repeats(fields[place], fields[p]) for p in fresh):
                 fresh.append(place)
-        named = list(dict.fromkeys(fresh + ranked))[: min(most, len(fresh) + 1)]
+        named = list(dict.fromkeys(fresh + ranked))[: min(most, max(len(fresh) + 1, 3))]
         traits.append([own[place][1]() for place in named])
     return traits
