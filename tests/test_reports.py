@@ -171,10 +171,11 @@ def test_a_failure_leaves_the_earlier_page(frame, monkeypatch):
 
 
 @pytest.mark.parametrize("command", ["select -n2", "cluster -k2"])
-@pytest.mark.parametrize("file", ["two.csv", "dense.npy", "sparse.npz"])
+@pytest.mark.parametrize("file", ["two.csv", "nested.parquet", "dense.npy", "sparse.npz"])
 def test_tiny_tables_and_matrices_get_a_page(command, file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("two.csv").write_text("x,y\n1.5,a\n2.5,b\n")
+    pd.DataFrame({"x": [{"a": 1.5}, {"a": 2.5}]}).to_parquet("nested.parquet")
     np.save("dense.npy", X := np.eye(4)[np.arange(40) % 4] * np.arange(1, 41)[:, None])
     sparse.save_npz("sparse.npz", sparse.csr_array(X))
     assert len(page(*command.split(), file).select("tr.representative")) == 2

@@ -200,7 +200,8 @@ def _far_columns(fields: list[Field], places: Array) -> list[str]:
     scores = np.full((len(fields) + 1, len(places)), float(FAR_OUT))
     for score, field in zip(scores[1:], fields):
         centre, spread = centre_and_spread(field.values[:, None])
-        score[:] = np.nan_to_num(np.abs(field.values[places] - centre) / (spread or np.inf))
+        with np.errstate(over="ignore"):
+            score[:] = np.nan_to_num(np.abs(field.values[places] - centre) / (spread or np.inf))
     return [fields[best - 1].name if best else "" for best in scores.argmax(axis=0)]
 
 

@@ -37,7 +37,8 @@ class Histogram:
         if len(distinct := np.unique(values)) <= MOST_BINS:
             return cls(distinct[1:], [sample.write(value) for value in distinct[[0, -1]]])
         low, high = (low, high) if low < high else values[[0, -1]]
-        return cls(np.linspace(low, high, BINS + 1)[1:-1], [sample.write(low), sample.write(high)])
+        edges = 2 * np.linspace(low / 2, high / 2, BINS + 1)[1:-1]  # the span itself may overflow
+        return cls(edges, [sample.write(low), sample.write(high)])
 
     def tally(self, field: Field, weights: Array) -> Array:
         """The weight in each bin and of the gaps, and the weighted sum."""
@@ -45,7 +46,8 @@ class Histogram:
         bins = np.where(
             missing, len(self.edges) + 1, self.edges.searchsorted(field.values, "right")
         )
-        total = weights @ np.where(missing, 0, field.values)
+        with np.errstate(over="ignore", invalid="ignore"):
+            total = weights @ np.where(missing, 0, field.values)
         return np.append(np.bincount(bins, weights, len(self.edges) + 2), total)
 
     def compare(self, sample: Field, tallies: Array) -> Comparison:

@@ -20,6 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from ..support.validation import dense
 from ..tables.cells import Array, Cells, Table, plain, spell, take_rows
 from ..tables.features import count_words, labels_of, one_spelling
 from ..tables.kinds import Column
@@ -176,10 +177,13 @@ def fields_of(table: Table, columns: Mapping[str, Column], rows: Array | None) -
     absent, cells = rows < 0, table.cells
     if not isinstance(cells, pa.Table):
         places = {name: place for place, name in enumerate(table.names)}
-        values = np.array(
-            cells[rows][:, [places[name] for name in columns]].T, np.float64, order="C"
-        )
+        wanted = dense(cells[rows][:, [places[name] for name in columns]])
+        values = np.array(wanted.T, np.float64, order="C")
         return [Field(*pair, pa.array(x, mask=absent)) for pair, x in zip(columns.items(), values)]
+    if not columns.keys() <= set(cells.column_names):  # they are the parts of a struct
+        from smedoids_nb.tables.frames import as_cells
+
+        cells = as_cells(cells)
     cells = cells.select(list(columns))
     cells = cells if whole else take_rows(cells, np.maximum(rows, 0))
     if absent.any():
