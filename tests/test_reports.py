@@ -244,3 +244,4 @@ def test_jupyters_outputs_leave_the_notebooks_styles_alone(frame, photos, browse
     before = tab.evaluate(styles)
     tab.set_content("<!doctype html>" + notebook + outputs)
     assert tab.evaluate(styles) == before and tab.locator("img").count() == 2
+    assert len(set(re.findall(r"(?s)<style>.*?</style>", outputs))) == 1

@@ -74,7 +74,7 @@ def cluster(**options: Any) -> None:
     """Find the clusters in a table, or in several that describe the same things.
 
     Each FILE is CSV or other text, Excel, Parquet, JSON Lines, .npy, .npz or .mat. Its numbers,
-    categories and text are separate views, and a view of noise is set aside. The report says how
+    categories and text are separate views, and a view of noise is set aside. The notes say how
     strong the clusters are, from 0 (no better than chance) to 1 (empty gaps between them).
 
     The output has smedoids_row (the position among the data rows, from 0), smedoids_cluster (0 is

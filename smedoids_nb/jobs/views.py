@@ -20,6 +20,7 @@ from ..reports.fields import columns_of
 from ..support.errors import InputError
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, listing
+from ..tables.frames import as_cells
 from ..tables.kinds import Column
 from ..tables.reading import read_views
 
@@ -168,7 +169,7 @@ def encode_group(group: ColumnGroup, alone: bool, encoding: Mapping[str, Any]) -
             )
         tell(["No column tells the rows apart."], group.name)
     elif encoder.scale == "auto" and "dates" not in encoder.kinds_.values():
-        numbers = encoder.read_scalars(table.cells)
+        numbers = encoder.read_scalars(as_cells(table.cells))
         unscaled = numbers.shape[1] >= WIDE and all(blank | np.isfinite(numbers).all(axis=1))
     parts = parts_of(encoder, table.cells, unscaled)
     return Encoded(encoder, parts, blank, identifiers, columns_of(encoder), unscaled)
