@@ -50,7 +50,7 @@ class PicksWithCentres(Picks):
         return self.plain().codes(X, n_jobs)
 
 # %% ../../nbs/selection/32_balance_groups.ipynb #693df155
-MOST_DESIGN_EFFECT = 2.0  # tables without long tails have 1.1 to 1.6
+MOST_DESIGN_EFFECT = 2.0  # tables without long tails have about 1.3
 ADJOINING = 16  # times a group's mean squared radius: four radii
 SPLITTING_ROUNDS, SPLIT_ONE_IN = 8, 25  # a few picks at a time, so that no more move than must
 
