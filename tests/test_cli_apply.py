@@ -104,6 +104,16 @@ def test_changed_columns_are_named(run):
     assert "New values of 'town': 'Derby'" in run.notes
 
 
+def test_a_new_category_or_a_first_gap_is_unusual(run, fitted):
+    new = shops(30)
+    new.loc[3, "town"], new.loc[6, "staff"] = "Derby", None
+    new.to_csv("new.csv", index=False)
+    both = run("apply m.smedoids new.csv old.csv")
+    assert "new.csv: New values of 'staff': empty cells" in run.notes
+    assert both.smedoids_file.tolist() == ["new.csv"] * 30 + ["old.csv"] * 300
+    assert both.smedoids_unusual[[3, 6]].all() and both.smedoids_unusual.sum() < 10
+
+
 def test_several_files_follow_each_other_and_keep_their_cells(run):
     shops().to_csv("old.csv", index=False)
     shops(4, 1).assign(note="hello").iloc[:, ::-1].to_parquet("b.parquet")

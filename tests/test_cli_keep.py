@@ -190,3 +190,13 @@ def test_labels_are_not_replaced_after_the_export_has_changed(run, frame, first)
     assert "label, note that would be lost" in run("t.csv -n 8 -o picks.csv", 1).err
     frame[["x"]].set_axis(["other"], axis=1)[:9].to_csv("other.csv", index=False)
     run("other.csv -n 2 -o picks.csv")
+
+
+def test_another_tables_picks_are_replaced_but_a_trimmed_labelled_file_is_not(run, frame, first):
+    run("t.csv -n 8 -o out.csv")
+    frame[["x"]].set_axis(["other"], axis=1).to_csv("other.csv", index=False)
+    run("other.csv -n 2 -o out.csv")
+    first[["smedoids_row", "note"]].to_csv("out.csv", index=False)
+    for table in (frame, frame[:3]):
+        table.to_csv("t.csv", index=False)
+        assert "note that would be lost" in run("t.csv -n 2 -o out.csv", 1).err

@@ -30,7 +30,7 @@ def apply(**options: Any) -> None:
     The output has smedoids_row; then smedoids_representative (the pick's row in the first file),
     smedoids_cluster, or smedoids_label and smedoids_confidence; then smedoids_score, from 0 down to
     -1 for a row unlike any that the model saw; smedoids_unusual, if it is lower than for 99 in 100
-    of those; and your own cells.
+    of those, or the row has a new category or a gap in a column that had none; and your own cells.
     """
     from smedoids_nb.jobs.apply import apply_model
 

@@ -45,7 +45,8 @@ def label(following: tuple[int, str] | None, progress: bool, **options: Any) -> 
 
     Each row is written with smedoids_row, smedoids_label, smedoids_confidence (from 0 to 1),
     smedoids_given (whether the label is yours), smedoids_looks_like (another label, where yours
-    looks wrong), and then your own cells.
+    looks wrong), and then your own cells. Type corrections in your own column of labels:
+    smedoids_label is never read, and the next run replaces it.
     """
     from smedoids_nb.jobs.label import LabelRequest, label_rows
 

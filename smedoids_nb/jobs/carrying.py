@@ -114,11 +114,14 @@ def _written_in(path: str, source: Source, key: str | None, target: str) -> Writ
         return set()
     if "smedoids_row" not in old.names or not (filled := _written_columns(old, table, target)):
         return set()
+    shared, others = len(set(table.names) & set(old.names)), len(filled) - 1  # one may be labels
+    if others and not shared and target not in filled:
+        return set()
     try:
         places = np.flatnonzero(np.logical_or.reduce(list(filled.values())))
         return _cells(match_earlier(old.take(places), source, key, target), filled)
     except InputError:
-        if 2 * len(set(table.names) & set(old.names)) < len(table.names):
+        if 2 * shared < min(len(table.names), others):
             return set()
         theirs = [n for n in filled if n not in table.names or not is_filled(table.column(n)).all()]
         return {(len(source), name, "") for name in theirs}

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..support.errors import InputError
-from .cells import Cells, Table, as_text, listing, plain, without_gaps
+from .cells import Array, Cells, Table, as_text, listing, plain, without_gaps
 from .dates import DateStyle, date_style
 from .encoder import TableEncoder, table_decimal
 from .frames import as_cells
@@ -62,12 +62,6 @@ def _note_on_values(name: str, cells: Cells, old: Column, style: Any) -> list[st
         )
     return [f"Unreadable cells of {name!r} taken for gaps, such as {odd[0].as_py()!r}."]
 
-
-def _note_on_levels(name: str, cells: Cells, encoder: TableEncoder) -> list[str]:
-    unknown = np.diff(encoder._labels[name].encode(cells).indptr) == 0
-    levels = as_text(cells.filter(unknown)).fill_null("").unique().to_pylist()
-    return [f"New values of {name!r}: {listing([*map(repr, levels)])}."] * bool(levels)
-
 # %% ../../nbs/tables/24_rereading.ipynb #426a45d7
 @dataclass(frozen=True)
 class Rereader:
@@ -96,7 +90,18 @@ class Rereader:
         """The block's features."""
         return self.encoder.transform(self.cells(block))
 
+    def unseen(self, block: Any) -> dict[str, Array]:
+        """For each column of categories, numbers or dates, its new categories or first gaps."""
+        table, masks = Table("", as_cells(block) if self.names else block), {}
+        for name, theirs in self.names.items():
+            cells, old = plain(table.column(theirs)), self.encoder._columns[name]
+            if old.kind == "categories":
+                masks[name] = np.diff(self.encoder._labels[name].encode(cells).indptr) == 0
+            elif name in self.styles and not old.gap_share:
+                masks[name] = np.isnan(self.styles[name].read(cells))
+        return masks
 
+# %% ../../nbs/tables/24_rereading.ipynb #ba5d3e84
 def rereader(
     encoder: TableEncoder, sample: Table, options: Mapping[str, Any] = {}
 ) -> tuple[Rereader, list[str]]:
@@ -117,6 +122,9 @@ def rereader(
         if old.kind in ("numbers", "dates"):
             styles[name] = _style(name, cells, old, options)
             notes += _note_on_values(name, cells, old, styles[name])
-        elif old.kind == "categories":
-            notes += _note_on_levels(name, cells, encoder)
-    return Rereader(encoder, names, styles), notes
+    again = Rereader(encoder, names, styles)
+    for name, mask in again.unseen(table.cells).items():
+        values = as_text(plain(table.column(names[name])).filter(mask)).fill_null("").unique()
+        if shown := [repr(value) if value else "empty cells" for value in values.to_pylist()]:
+            notes.append(f"New values of {name!r}: {listing(shown)}.")
+    return again, notes
