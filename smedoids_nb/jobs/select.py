@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ from ..tables.parquet import source_files
 from ..tables.writing import check_output, table_writer
 
 if TYPE_CHECKING:
-    from smedoids_nb.jobs.batches import BatchEncoder
+    from smedoids_nb.jobs.batches import BatchEncoder, PassRunner
     from smedoids_nb.jobs.picking import Choice, Count
 
 # %% ../../nbs/jobs/02_select.ipynb #d832dbf9
@@ -54,6 +54,13 @@ class Outputs:
                 raise InputError(f"The plot is a PNG picture; end {self.plot} in .png.")
         if len({path if path == "-" else Path(path).resolve() for path in tables}) < len(tables):
             raise InputError("The picks and --assign would go to the same place; give each a file.")
+
+    def check_room(self, inputs: list[Path], source: Source) -> None:
+        """Refuse a format that could not hold the table."""
+        head = source.head
+        check_output(self.picks, inputs, table=head)
+        own = head if isinstance(head.cells, pa.Table) else None
+        check_output(self.assignment, inputs, len(source), own)
 
 
 def _check_balance(balance: bool | None, equal_weights: bool, by: str | None) -> None:
@@ -100,6 +107,17 @@ def _read_kept(path: str | None, source: Source, key: str | None, output: str | 
     return kept
 
 # %% ../../nbs/jobs/02_select.ipynb #85de9062
+@dataclass(frozen=True)
+class _Picks:
+    choice: "Choice"
+    rows: Any
+    weights: Any
+    cells: Table
+    assignment: Iterator[Any]  # as from `_by_row`
+    notes: list[str]
+    page: Any = None
+
+
 def _by_row(choice: "Choice", source: Source, encoder: "BatchEncoder") -> Iterator[Any]:
     """Each block after its first position, with its rows' picks, or -1, and their errors."""
     for start, block in source.blocks():
@@ -108,6 +126,31 @@ def _by_row(choice: "Choice", source: Source, encoder: "BatchEncoder") -> Iterat
         yield start, block, np.where(ranks < 0, -1, choice.rows[ranks]), errors
 
 
+def _pick_rows(
+    runner: "PassRunner", encoder: "BatchEncoder", sample: Table, how: Any, shown: Any, report: bool
+) -> _Picks:
+    from smedoids_nb.jobs.explaining import notes_on_picks
+    from smedoids_nb.jobs.picking import pick
+
+    choice, cells = pick(runner, encoder, sample, *how)
+    notes, page = notes_on_picks(choice, encoder, sample, runner.source.whole, shown), None
+    if report:
+        from smedoids_nb.jobs.picks_page import page_of_picks
+
+        page = page_of_picks(runner, choice, encoder, sample, shown)
+    assignment = _by_row(choice, runner.source, encoder)
+    return _Picks(choice, choice.rows, choice.weights, cells, assignment, notes, page)
+
+
+def _pick_groups(runner: "PassRunner", encoder: "BatchEncoder", column: str, how: Any) -> _Picks:
+    from smedoids_nb.jobs.whole_groups import pick_groups
+
+    groups, source = pick_groups(runner, encoder, column, *how), runner.source
+    choice, (rows, weights) = groups.choice, groups.picked()
+    notes = [f"Picked {len(choice.rows):,} of {len(choice.batch.weights):,} groups."]
+    return _Picks(choice, rows, weights, source.take(rows), groups.assignment(source), notes)
+
+# %% ../../nbs/jobs/02_select.ipynb #0b7a0b1a
 def _write_assignment(write: Any, assignment: Iterator[Any]) -> None:
     for start, block, picks, errors in assignment:
         ours = {
@@ -125,7 +168,30 @@ def _plot(choice: "Choice", path: Path) -> None:
     model, _ = choice.model_of(slice(None))
     save_figure(plot_picks(model, choice.batch.rows, choice.batch.weights), path)
 
-# %% ../../nbs/jobs/02_select.ipynb #0b7a0b1a
+# %% ../../nbs/jobs/02_select.ipynb #fd31e0bd
+def _write(
+    outputs: Outputs, inputs: list[Path], picks: _Picks, encoder: "BatchEncoder", kept: Any
+) -> None:
+    from smedoids_nb.jobs.carrying import with_kept
+
+    with ExitStack() as drafts:
+        if outputs.report:
+            picks.page.save(drafts.enter_context(files.whole_file(outputs.report, inputs)))
+        if outputs.plot:
+            _plot(picks.choice, drafts.enter_context(files.whole_file(outputs.plot, inputs)))
+        if outputs.assignment:
+            write = drafts.enter_context(table_writer(outputs.assignment, inputs, outputs.exact))
+            _write_assignment(write, picks.assignment)
+        if outputs.model:
+            from smedoids_nb.jobs.saved import save_picks
+
+            draft = drafts.enter_context(files.whole_file(outputs.model, inputs))
+            save_picks(draft, picks.choice, encoder.features, encoder.by)
+        write = drafts.enter_context(table_writer(outputs.picks, inputs, outputs.exact))
+        ours = {"smedoids_row": picks.rows, "smedoids_weight": picks.weights}
+        write(*(with_kept(ours, picks.cells, kept) if kept else (ours, picks.cells)))
+
+# %% ../../nbs/jobs/02_select.ipynb #f3c4c88c
 def select_rows(
     file: str,
     outputs: Outputs,
@@ -152,70 +218,32 @@ def select_rows(
         raise InputError("--report and --save describe single rows; leave them out with --group.")
 
     source = _open(file, scheduler is not None, reading)
-    check_output(outputs.picks, inputs, table=source.head)
-    check_output(
-        outputs.assignment,
-        inputs,
-        len(source),
-        source.head if isinstance(source.head.cells, pa.Table) else None,
-    )
+    outputs.check_room(inputs, source)
     by, weight = _one_column(source.head, by, "--by"), _one_column(source.head, weight, "--weight")
     group = _one_column(source.head, group, "--group")
     kept = _read_kept(keep, source, key, outputs.picks)
 
     from smedoids_nb.jobs.batches import PassRunner, fit_batch_encoder, sample_of
-    from smedoids_nb.jobs.carrying import with_kept
     from smedoids_nb.jobs.encoding import tell
-    from smedoids_nb.jobs.explaining import notes_on_picks, shown_columns
+    from smedoids_nb.jobs.explaining import shown_columns
     from smedoids_nb.jobs.matching import columns_in
-    from smedoids_nb.jobs.picking import pick
-    from smedoids_nb.jobs.whole_groups import pick_groups
     from smedoids_nb.selection.distributed import connect
 
     tell(kept.notes if kept else [], keep or "")
     positions = kept.positions if kept else np.zeros(0, np.intp)
     keys, ignore = columns_in(source.head, key) if key else [], encoding.get("ignore", ())
     encoding = {**encoding, "ignore": [*ignore, *keys, *filter(None, [group])]}
-    how: Any = count, seed, "equal" if equal_weights else balance
+    how = count, seed, "equal" if equal_weights else balance
     with connect(scheduler) if scheduler else nullcontext():
         runner = PassRunner(source, bool(scheduler), progress)
         sample = sample_of(runner)
         encoder = fit_batch_encoder(sample, len(source), positions, by, weight, **encoding)
         if group is None:
-            choice, picked = pick(runner, encoder, sample, *how)
-            rows, weights, assignment = (
-                choice.rows,
-                choice.weights,
-                _by_row(choice, source, encoder),
-            )
-            columns = shown_columns(sample, encoder.features, ignore, keys, by)
-            notes = notes_on_picks(choice, encoder, sample, source.whole, columns)
+            shown = shown_columns(sample, encoder.features, ignore, keys, by)
+            picks = _pick_rows(runner, encoder, sample, how, shown, bool(outputs.report))
         else:
-            groups = pick_groups(runner, encoder, group, *how)
-            choice, (rows, weights) = groups.choice, groups.picked()
-            picked, assignment = source.take(rows), groups.assignment(source)
-            notes = [f"Picked {len(choice.rows):,} of {len(choice.batch.weights):,} groups."]
-        if outputs.report:
-            from smedoids_nb.jobs.picks_page import page_of_picks
-
-            page = page_of_picks(runner, choice, encoder, sample, columns)
-
-    with ExitStack() as drafts:
-        if outputs.report:
-            page.save(drafts.enter_context(files.whole_file(outputs.report, inputs)))
-        if outputs.plot:
-            _plot(choice, drafts.enter_context(files.whole_file(outputs.plot, inputs)))
-        if outputs.assignment:
-            write = drafts.enter_context(table_writer(outputs.assignment, inputs, outputs.exact))
-            _write_assignment(write, assignment)
-        if outputs.model:
-            from smedoids_nb.jobs.saved import save_picks
-
-            draft = drafts.enter_context(files.whole_file(outputs.model, inputs))
-            save_picks(draft, choice, encoder.features, by)
-        counts = weight is None and group is None and not equal_weights
-        weights = weights.round().astype(int) if counts else weights
-        write = drafts.enter_context(table_writer(outputs.picks, inputs, outputs.exact))
-        ours = {"smedoids_row": rows, "smedoids_weight": weights}
-        write(*(with_kept(ours, picked, kept) if kept else (ours, picked)))
-    tell([*notes, f"Picked {len(rows):,} of {len(source):,} rows."])
+            picks = _pick_groups(runner, encoder, group, how)
+    if weight is None and group is None and not equal_weights:  # the weights count rows
+        picks = replace(picks, weights=picks.weights.round().astype(int))
+    _write(outputs, inputs, picks, encoder, kept)
+    tell([*picks.notes, f"Picked {len(picks.rows):,} of {len(source):,} rows."])
