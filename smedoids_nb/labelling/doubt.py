@@ -14,7 +14,7 @@ from ..support.threads import blocks
 from ..support.validation import Array
 
 # %% ../../nbs/labelling/05_doubt.ipynb #36dd7d8e
-MISTAKES = 0.05  # ε, about what careful people make
+MISTAKES = 0.05  # ε: most labels are right, so a doubt needs strong evidence
 LEAST_ODDS = 0.2  # a second look at a label costs little
 
 
@@ -29,8 +29,8 @@ def find_suspects(left_out: Array, labels: Array, temperature: float) -> tuple[A
     return worst, left_out[worst].argmax(axis=1)
 
 # %% ../../nbs/labelling/05_doubt.ipynb #f89695bf
-DOUBT_TEMPERATURE = 0.2  # at 0.1, five labels a class did nearly a point worse on Banking77
-LEAST_DOUBT = 0.01
+DOUBT_TEMPERATURE = 0.2  # 0.1 and 0.3 were about half a point worse on Banking77
+LEAST_DOUBT = 0.01  # a hundred sure rows count as one doubtful one
 
 
 def doubt(scores: Array) -> Array:
