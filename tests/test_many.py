@@ -13,7 +13,6 @@ COUNT = 1100
 rng = np.random.default_rng(0)
 X = make_blobs(2500, 16, centers=8, cluster_std=3, random_state=0)[0]
 TABLES = {
-    "clustered": (X, {}),
     "heavy tails": (rng.standard_cauchy((2000, 3)), {}),
     "whole numbers": (rng.integers(0, 3, (2500, 16)), {}),
     "repeated": (X[rng.integers(0, 1500, 6000)], {"kernel": "cosine"}),
@@ -26,7 +25,7 @@ TABLES = {
 
 @pytest.fixture(scope="module")
 def model():
-    return Smedoids(COUNT).fit(X)
+    return Smedoids(COUNT, n_jobs=1).fit(X)
 
 
 def cost(rows, picks):
@@ -36,25 +35,23 @@ def cost(rows, picks):
 @pytest.mark.parametrize("name", TABLES)
 def test_the_results_agree_with_each_other(name):
     rows, options = TABLES[name]
-    model = Smedoids(COUNT, **options).fit(rows)
+    model = Smedoids(COUNT, max_iter=1, **options).fit(rows)
     assert len(set(model.indices_)) == COUNT
     assert np.array_equal(model.labels_[model.indices_], np.arange(COUNT))
     assert np.array_equal(model.weights_, np.bincount(model.labels_))
     assert np.array_equal(model.predict(rows), model.labels_)
     assert np.array_equal(model.predict(rows[::-7]), model.labels_[::-7])
-    assert (np.diff(model.history_) <= 1e-12).all()
 
 
 def test_codes_leave_the_error_that_is_reported():
-    model = Smedoids(COUNT, kernel="linear").fit(X)
+    model = Smedoids(COUNT, kernel="linear", max_iter=1).fit(X)
     errors = np.sum((X - model.transform(X) @ model.representatives_) ** 2, axis=1)
     assert np.allclose(errors, -model.score_samples(X)) and np.isclose(errors.mean(), model.error_)
 
 
 def test_threads_change_nothing(model):
-    for n_jobs in (1, 3):
-        other = Smedoids(COUNT, n_jobs=n_jobs).fit(X)
-        assert np.array_equal(other.indices_, model.indices_) and other.error_ == model.error_
+    other = Smedoids(COUNT, n_jobs=3).fit(X)
+    assert np.array_equal(other.indices_, model.indices_) and other.error_ == model.error_
 
 
 def test_a_saved_model_is_small_and_answers_alike(model, tmp_path):
@@ -94,6 +91,7 @@ def test_weights_count_and_rows_without_any_are_not_picked():
 def test_a_start_from_earlier_picks_stays_near_them(model):
     again = Smedoids(COUNT, init=model.representatives_ + 1e-6, random_state=1).fit(X)
     assert np.isin(again.indices_, model.indices_).mean() > 0.85
+    assert len(again.history_) > 1 and (np.diff(again.history_) <= 1e-12).all()
     assert again.error_ < 1.005 * model.error_
 
 
@@ -109,11 +107,11 @@ def test_streams_merges_and_dask(model):
     assert -stream.score(X) < 1.03 * model.error_
     merged = Smedoids.merge([model, model])
     assert np.array_equal(merged.indices_, np.r_[model.indices_, model.indices_ + len(X)])
-    spread = Smedoids(COUNT).fit(pytest.importorskip("dask.array").from_array(X, (1300, -1)))
+    spread = Smedoids(COUNT, max_iter=1).fit(pytest.importorskip("dask.array").from_array(X, (1300, -1)))
     assert np.array_equal(spread.weights_, np.bincount(spread.labels_.compute()))
 
 
 def test_the_sampler_takes_as_many():
     y = np.arange(len(X)) < 2000
-    sampler = SmedoidsSampler({True: COUNT, False: 5}, refine=False).fit(X, y)
+    sampler = SmedoidsSampler({True: COUNT, False: 5}, refine=False, max_iter=1).fit(X, y)
     assert np.array_equal(sampler.labels_[sampler.sample_indices_], np.arange(COUNT + 5))

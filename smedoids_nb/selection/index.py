@@ -72,7 +72,7 @@ def _nearest(
 
 # %% ../../nbs/selection/21_index.ipynb #4e4ee7f6
 NEARBY_PICKS = 1024  # comparing a row with these costs less than coding it
-LISTED_CELLS = 20  # or as many as so many cells hold, which is more from 10,000 picks on
+LISTED_CELLS = 20  # a list holds at least so many cells' worth, which binds past 10,000 picks
 TASK_ROWS = 8192  # a thread's work between two looks at Ctrl-C: about a tenth of a second
 CELLS_PER_PICK = 3  # at least; a lone pick near a border is then found from both sides
 

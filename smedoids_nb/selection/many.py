@@ -86,7 +86,7 @@ def _ranked(problem: Problem, sample: Sample, picks: Array, rng: Generator) -> A
 GROUP_PICKS, WITH_BORDER = (
     112,
     192,
-)  # twice these lower the error by under 1%, in half as long again
+)  # twice these gain about 1%, and take half as long again
 Search = Callable[[Problem, Generator], Solution]
 
 
