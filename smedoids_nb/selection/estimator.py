@@ -120,14 +120,15 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     error_ : float
         The mean squared residual in the kernel's space. An estimate after `partial_fit` or `merge`.
     history_ : array of shape (n_iter_,)
-        The solver's objective after each round. It never rises.
+        The solver's objective after each round. It never rises. With over 512 representatives it
+        is a mean over groups of rows, in the last sweep, and empty if there was nothing to swap.
     n_iter_ : int
         The number of rounds.
 
     Notes
     -----
-    With over 1,024 representatives, a row is compared with the 1,024 around it and rebuilt from as
-    many, so a few rows get a representative that is not quite their nearest. `predict` still gives
+    With over 1,024 representatives, a row is compared with, and rebuilt from, only those around it.
+    Some rows then get a representative that is not quite their nearest. `predict` still gives
     exactly `labels_`, and each representative stands for itself.
 
     So that it can take more rows, a fitted model also holds a weighted sample of those it has seen.
