@@ -107,7 +107,9 @@ def test_streams_merges_and_dask(model):
     assert -stream.score(X) < 1.03 * model.error_
     merged = Smedoids.merge([model, model])
     assert np.array_equal(merged.indices_, np.r_[model.indices_, model.indices_ + len(X)])
-    spread = Smedoids(COUNT, max_iter=1).fit(pytest.importorskip("dask.array").from_array(X, (1300, -1)))
+    spread = Smedoids(COUNT, max_iter=1).fit(
+        pytest.importorskip("dask.array").from_array(X, (1300, -1))
+    )
     assert np.array_equal(spread.weights_, np.bincount(spread.labels_.compute()))
 
 
