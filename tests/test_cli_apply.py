@@ -102,6 +102,8 @@ def test_changed_columns_are_named(run):
     shops().replace("Ayr", "Derby").to_csv("c.csv", index=False)
     run("apply m c.csv")
     assert "New values of 'town': 'Derby'" in run.notes
+    shops(9).assign(staff=None).to_csv("d.csv", index=False)
+    assert run("apply m d.csv").smedoids_unusual.all() and "Also marked" in run.notes
 
 
 def test_a_new_category_or_a_first_gap_is_unusual(run, fitted):

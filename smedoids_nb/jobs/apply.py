@@ -202,16 +202,15 @@ def apply_model(
         )
     n_rows, results = _results(saved, files, reading, encoding)
     check_output(output, inputs, n_rows)
-    n_unusual = 0
+    n_low = n_new = 0
     with table_writer(output, inputs, exact) as write:
         for ours, scores, unseen, cells in results:
             ours["smedoids_score"] = pa.array(scores.astype(np.float32) + 0, from_pandas=True)
-            ours["smedoids_unusual"] = unusual = unseen | ~(scores >= saved["limit"] - ROUNDING)
-            n_unusual += unusual.sum()
-            write(ours, cells)
-    tell(
-        [
-            f"{n_unusual:,} of {n_rows:,} rows ({n_unusual / n_rows:.1%}) are unusual, against "
-            f"{UNUSUAL_SHARE:.0%} of those that the model was fitted on."
-        ]
+            low = ~(scores >= saved["limit"] - ROUNDING)
+            n_low, n_new = n_low + low.sum(), n_new + np.sum(unseen & ~low)
+            write(ours | {"smedoids_unusual": low | unseen}, cells)
+    note = (
+        f"{n_low:,} of {n_rows:,} rows ({n_low / n_rows:.1%}) have an unusual score, against "
+        f"{UNUSUAL_SHARE:.0%} of those that the model was fitted on."
     )
+    tell([note, *[f"Also marked as unusual, for a new value or gap: {n_new:,}."] * bool(n_new)])
