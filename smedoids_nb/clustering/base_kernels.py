@@ -282,15 +282,14 @@ def variety_weights(
     """How much each of the views' `kernels` should count."""
     varieties = np.array([variety(kernel.space.rows.counts) for kernel in kernels])
     varied = varieties > VARIED
-    count, clearest = 1, kernels[0]
-    for kernel in [] if varied.all() else compress(kernels, varied):
-        clear = 2 + np.flatnonzero(builder.structure(kernel, rng) > SOME_STRUCTURE)
-        if clear.max(initial=0) > count:
-            count, clearest = clear.max(), kernel
-    if count == 1:
+    for numbers in [] if varied.all() else compress(kernels, varied):
+        if len(clear := np.flatnonzero(builder.structure(numbers, rng) > SOME_STRUCTURE)):
+            break
+    else:
         return np.ones(len(kernels))
+    count = clear[-1] + 2
     if count != builder.n_clusters:
-        V = unit_rows(clearest.spectrum.vectors(count))
+        V = unit_rows(numbers.spectrum.vectors(count))
         varieties = np.maximum(varieties, [explained(V, each.space.rows.node) for each in kernels])
     return np.where(varied, 1, varieties)
 

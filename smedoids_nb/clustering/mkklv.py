@@ -53,7 +53,9 @@ def embed(X: Array, labels: Array, rows: Distinct) -> Array:
     spread = np.vstack(
         [(means - centre) / k**0.5, (some - some.mean(axis=0)) / 10 / len(some) ** 0.5]
     )
-    axes = principal_axes(spread, 0 * centre, max(k - 1, 2), np.random.default_rng(0))[1]
+    axes = principal_axes(
+        spread.astype(X.dtype), 0 * centre, max(k - 1, 2), np.random.default_rng(0)
+    )[1]
     places = np.zeros((len(rows.node), max(k - 1, 2)), X.dtype, order="F")
     places[:, : axes.shape[1]] = (X @ axes - centre @ axes)[rows.node]
     return places

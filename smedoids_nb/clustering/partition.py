@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
-from .base_kernels import BaseKernels
+from .base_kernels import JOINT, BaseKernels
 from .factors import recur
 from .hierarchy import LEAST_LINK, Tree, build_tree
 from .relaxation import orthonormal
@@ -64,9 +64,9 @@ class LearntGraph:
     """W, between the distinct `rows`."""
 
     summed: Matrix
-    """The terms whose graphs have those rows as their nodes."""
+    """The terms of a lone view, if those rows are its nodes."""
     others: list[tuple[Graph, Array]]
-    """The other graphs, each with its μ_p g_p for all rows. Written out, they could be dense."""
+    """The other graphs, each with its μ_p g_p for all rows."""
     rows: Distinct
     last: Graph
     """The joint graph, or a lone view's last."""
@@ -116,9 +116,10 @@ def learnt_graph(
 ) -> LearntGraph:
     """W, from the graphs of the used kernels."""
     graphs = [kernel.graph for kernel, used in zip(base.graph_kernels, base.used) if used]
+    lone = base.graph_kernels[-1].space.view != JOINT
     summed, others = sparse.csr_array((len(rows.first),) * 2, dtype=np.float32), []
     for graph, scale in zip(graphs, (solution.weights * solution.latent).T.astype(np.float32)):
-        if np.array_equal(graph.rows.node, rows.node):
+        if lone and np.array_equal(graph.rows.node, rows.node):
             term, own = graph.adjacency.copy(), scale[rows.first]
             term.data *= np.repeat(own, np.diff(term.indptr)) * own[term.indices]
             summed += term

@@ -204,7 +204,7 @@ def index_rows(
         return_counts=True,
     )
     names = np.argsort(cells, kind="stable")
-    for columns in blocks(features.shape[1], max(2**23 // n, 32)):  # so that the copy is small
+    for columns in blocks(features.shape[1], 32):  # a few at a time, so the copy is small
         features[:, columns] = features[names, columns]
     return RowIndex(features, names, np.append(0, np.cumsum(sizes)), centres[used])
 
