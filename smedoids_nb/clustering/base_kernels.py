@@ -287,7 +287,7 @@ def variety_weights(
             break
     else:
         return np.ones(len(kernels))
-    count = clear[-1] + 2
+    count, varieties = clear[-1] + 2, varieties**2
     if count != builder.n_clusters:
         V = unit_rows(numbers.spectrum.vectors(count))
         varieties = np.maximum(varieties, [explained(V, each.space.rows.node) for each in kernels])
