@@ -38,13 +38,18 @@ website:
         contents:
           - auto: mkklv/*.ipynb
           - auto: experiments/2*.ipynb
-      - section: Reference
-        contents: reference/*.ipynb
+      - section: Python reference
+        href: reference/01_python.ipynb
+        contents: reference/python/*.ipynb
+      - section: Command reference
+        href: reference/02_command.ipynb
+        contents: reference/commands/*.ipynb
       - departures.ipynb
       - section: Measurements
         contents:
           - experiments/13_other_data.ipynb
-          - auto: experiments/14*.ipynb
+          - experiments/14_estimates.ipynb
+          - experiments/16_boosting.ipynb
           - auto: experiments/4*.ipynb
           - auto: benchmarks/*.ipynb
       - section: Inside the library (optional)

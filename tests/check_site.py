@@ -83,6 +83,8 @@ def test_sidebar_and_search_cover_every_page():
 
 def test_reference_has_every_public_name_and_command():
     headings = {
-        h.get_text() for page in SITE.glob("reference/*.html") for h in read(page).select("h2, h3")
+        h.get_text()
+        for page in SITE.glob("reference/*/*.html")
+        for h in read(page).select("h1, h2")
     }
     assert {*smedoids_nb.__all__, *(f"smedoids {name}" for name in COMMANDS)} <= headings

@@ -1,5 +1,6 @@
 """Every notebook runs from top to bottom, and the package is what the notebooks export."""
 
+import multiprocessing
 import os
 import re
 import shutil
@@ -18,22 +19,34 @@ NOTEBOOKS = sorted(
 )
 
 
-def nbdev(command, *arguments, folder=ROOT):
-    program = shutil.which(f"nbdev-{command}", path=Path(sys.executable).parent)
-    # pytest already runs a notebook on each core, where idle BLAS threads would spin.
-    toy_size = os.environ | {"SMEDOIDS_FULL": "0", "OMP_NUM_THREADS": "1"}
-    return subprocess.run(
-        [program, *arguments], cwd=folder, env=toy_size, capture_output=True, text=True
-    )
+# Each notebook gets a process of its own, forked from one that has these imported already.
+PRELOADED = ["nbdev.test", "pytest", "numba", "pandas", "matplotlib.figure", "sklearn.cluster"]
+PRELOADED += ["sklearn.datasets", "pyarrow.compute", "IPython.core.interactiveshell"]
+can_fork = "forkserver" in multiprocessing.get_all_start_methods()
+processes = multiprocessing.get_context("forkserver" if can_fork else "spawn")
+processes.set_forkserver_preload(PRELOADED)
+
+
+def run(notebook, log):
+    from nbdev.test import test_nb
+
+    with open(log, "w", encoding="utf-8") as file:
+        os.dup2(file.fileno(), sys.__stderr__.fileno())
+    os.chdir(ROOT)
+    sys.exit(not test_nb(ROOT / notebook, basepath=ROOT)[0])
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
-def test_notebook_runs(notebook):
-    run = nbdev("test", notebook, "--n-workers", "0")
-    output = run.stdout + run.stderr
-    if run.returncode and (missing := re.search(UNAVAILABLE, output)):
+def test_notebook_runs(notebook, tmp_path, monkeypatch):
+    monkeypatch.setenv("SMEDOIDS_FULL", "0")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # pytest already runs a notebook on each core
+    process = processes.Process(target=run, args=(notebook, tmp_path / "log"))
+    process.start()
+    process.join()
+    output = (tmp_path / "log").read_text("utf-8")
+    if process.exitcode and (missing := re.search(UNAVAILABLE, output)):
         pytest.skip(missing[1])
-    assert run.returncode == 0, output
+    assert process.exitcode == 0, output
 
 
 def modules(folder):
@@ -44,8 +57,8 @@ def modules(folder):
 def test_export_is_current(tmp_path):
     shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    run = nbdev("export", folder=tmp_path)
-    assert run.returncode == 0, run.stderr
+    program = shutil.which("nbdev-export", path=Path(sys.executable).parent)
+    subprocess.run([program], cwd=tmp_path, check=True)
     fresh, committed = modules(tmp_path), modules(ROOT)
     stale = [str(path) for path in fresh | committed if fresh.get(path) != committed.get(path)]
     assert not stale, "Run nbdev-export"

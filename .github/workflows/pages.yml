@@ -26,7 +26,7 @@ jobs:
         with:
           python-version: "3.11"
       - uses: quarto-dev/quarto-actions/setup@v2
-      - run: pip install -e ".[dev]"
+      - run: pip install -e ".[dev,browser]" && playwright install --with-deps chromium
       - run: .ci/site
       - uses: actions/upload-pages-artifact@v5
         with:

@@ -60,7 +60,7 @@ def _python(symbol: Any) -> list[str]:
     for method, value in inspect.getmembers(symbol, inspect.isroutine) if is_class else ():
         if method[0] != "_" and str(getattr(value, "__module__", "")).startswith("smedoids_nb"):
             title = f"{name}.{method}"
-            parts += [f"### {title}", _signature(method, value), _docstring(title, value)]
+            parts += [f"## {title}", _signature(method, value), _docstring(title, value)]
     return parts
 
 
