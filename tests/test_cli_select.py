@@ -297,6 +297,20 @@ def test_two_rows_alike_but_for_an_id_give_one_pick(run, options):
     assert run(f"two.csv {options}").picks.smedoids_weight.tolist() == [2]
 
 
+def test_a_plain_run_does_not_wait_for_scikit_learn(tmp_path):
+    rng = np.random.default_rng(0)
+    words = [" ".join(rng.choice([f"word{i}" for i in range(400)], 9)) for _ in range(90)]
+    mixed = pd.DataFrame({"size": rng.random(90), "town": ["Ely", "Rye", "Wye"] * 30})
+    mixed.to_csv(tmp_path / "mixed.csv", index=False)
+    mixed.assign(note=words).to_csv(tmp_path / "texts.csv", index=False)
+    np.save(tmp_path / "numbers.npy", rng.random((90, 3)))
+    code = """import sys; from smedoids_nb.cli.main import main
+for file in "mixed.csv", "texts.csv", "numbers.npy":
+    assert main(["select", file, "-n", "5", "--assign", file + ".all.csv"]) == 0
+assert not {"sklearn", "matplotlib"} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, cwd=tmp_path)
+
+
 def test_help_loads_no_large_library_and_jobs_need_no_command():
     code = (
         "import sys; from smedoids_nb.cli.main import main; main(['select', '--help']);"

@@ -21,10 +21,10 @@ from ..support.errors import InputError
 from ..support.threads import Result, progress_bar
 from ..support.validation import Array, as_matrix
 from ..tables.cells import Cells, Table, as_text, listing, plain
-from ..tables.encoder import table_decimal
 from ..tables.frames import sample_size, telling_rows
 from ..tables.large import Source, stack_cells
 from ..tables.numbers import NumberStyle, number_style
+from ..tables.plain_encoder import table_decimal
 
 # %% ../../nbs/jobs/04_batches.ipynb #e01f5e83
 @dataclass(frozen=True)

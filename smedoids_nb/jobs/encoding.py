@@ -14,8 +14,8 @@ from typing import Any
 from scipy import sparse
 
 from ..tables.cells import Table
-from ..tables.encoder import TableEncoder
 from ..tables.picture_encoder import PictureEncoder
+from ..tables.plain_encoder import PlainEncoder
 
 # %% ../../nbs/jobs/01_encoding.ipynb #c00edfc5
 def tell(lines: Iterable[str], label: str = "") -> None:
@@ -61,6 +61,6 @@ def fit_encoder(table: Table, label: str = "", n_rows: int | None = None, **enco
         return SparseColumns(table.cells.shape[1], places if names else None)
     ours = [name for name in table.names if name.startswith("smedoids_")]
     encoding["ignore"] = [*encoding.get("ignore", ()), *([] if encoding.get("columns") else ours)]
-    encoder = TableEncoder(**encoding).fit(table.cells, n_rows=n_rows)
+    encoder = PlainEncoder(**encoding).fit(table.cells, n_rows=n_rows)
     tell(encoder.summary().splitlines(), label)
     return encoder

@@ -41,18 +41,20 @@ def notes_on_picks(
     choice: Choice, encoder: BatchEncoder, sample: Table, whole: bool, columns: Mapping[str, Column]
 ) -> list[str]:
     """A few lines on what the largest picks stand for."""
-    model, sizes = choice.model, choice.weights
-    if whole and model is not None:
-        codes, weights = model.labels_, choice.batch.weights
+    selection, sizes = choice.selection, choice.weights
+    if whole and selection is not None:
+        codes, weights = selection.labels, choice.batch.weights
     else:
         size = min(len(sample), ASSIGNED_ROWS)
         sample = sample.take(np.sort(np.random.default_rng(0).choice(len(sample), size, False)))
         batch = encoder.batch(0, sample)
         codes = (
-            choice.assigner.assign(batch, False)[0] if model else _nearest_in_class(choice, batch)
+            choice.assigner.assign(batch, False)[0]
+            if selection
+            else _nearest_in_class(choice, batch)
         )
         weights = batch.weights
-    if model and model.balance == "equal":  # the picks' weights are then not the groups' sizes
+    if choice.settings.balance == "equal":  # the picks' weights are then not the groups' sizes
         sizes = np.bincount(codes, weights, len(sizes)) * sizes.sum() / (weights.sum() or 1)
     fields = partial(fields_of, sample, columns)
     return group_notes(

@@ -9,16 +9,23 @@ __all__ = ['Count', 'Balance', 'SKETCH_CELLS', 'SKETCH_ROWS', 'CLASS_SKETCH_ROWS
 # %% ../../nbs/jobs/05_picking.ipynb #cfdba981
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from .balancing import encoding_of, has_measurements
 from .batches import BatchEncoder, PassRunner, notes_on_classes
 from .encoding import tell
-from ..selection.balance import Census, Context, Counts
-from ..selection.estimator import Smedoids
-from ..selection.fitting import AUTO_PICKS, LEAST_ROWS_PER_PICK
+from ..selection.assignment import Selection
+from ..selection.balance import NO_CONTEXT, Census, Context, Counts
+from smedoids_nb.selection.fitting import (
+    AUTO_PICKS,
+    LEAST_ROWS_PER_PICK,
+    Settings,
+    fit_table,
+    usual_settings,
+    warn_if_short,
+)
 from smedoids_nb.selection.passes import (
     Assigner,
     Batch,
@@ -29,14 +36,27 @@ from smedoids_nb.selection.passes import (
 )
 from ..selection.sketch import Sketch, concatenate
 from ..support.errors import InputError
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, check_finite, check_weights
 from ..tables.cells import Table
 from ..tables.large import Source, stack_cells
+
+if TYPE_CHECKING:
+    from smedoids_nb.selection.estimator import Smedoids
 
 Count: TypeAlias = int | Literal["auto"]
 Balance: TypeAlias = bool | Literal["equal"]
 
 # %% ../../nbs/jobs/05_picking.ipynb #32a16fca
+def _fit(
+    settings: Settings, rows: Matrix, weights: Array, keep: Array, context: Context = NO_CONTEXT
+) -> Selection:
+    check_finite(rows)
+    weights = check_weights(weights, len(weights))
+    selection, _ = fit_table(settings, rows, rows, weights, keep, context=context)
+    warn_if_short(settings, selection, len(keep))
+    return selection
+
+
 @dataclass
 class Choice:
     """The picks: their `places` in a batch, their `rows` in the table, and what each stands for."""
@@ -45,18 +65,25 @@ class Choice:
     places: Array
     rows: Array
     weights: Array
-    seed: int
-    model: Smedoids | None = None  # unless the picks were made by class
+    settings: Settings
+    selection: Selection | None = None  # unless the picks were made by class
 
-    def model_of(self, members: Any) -> tuple[Smedoids, Array]:
-        """A model of some rows of the batch that has their picks as its own, and their ranks."""
+    def _fit_of(self, members: Any) -> tuple[Settings, Selection, Array]:
         places = np.arange(len(self.batch.weights))[members]
         ranks = np.flatnonzero(np.isin(self.places, places))
-        if self.model is not None:
-            return self.model, ranks
+        if self.selection is not None:
+            return self.settings, self.selection, ranks
         rows, weights = self.batch.rows[members], self.batch.weights[members]
         keep = np.searchsorted(places, self.places[ranks])
-        return Smedoids(len(ranks), random_state=self.seed).fit(rows, None, weights, keep), ranks
+        settings = usual_settings(len(ranks), self.settings.random_state)
+        return settings, _fit(settings, rows, weights, keep), ranks
+
+    def model_of(self, members: Any) -> tuple["Smedoids", Array]:
+        """A model of some rows of the batch that has their picks as its own, and their ranks."""
+        from smedoids_nb.selection.estimator import Smedoids
+
+        settings, selection, ranks = self._fit_of(members)
+        return Smedoids._from(settings, selection), ranks
 
     @cached_property
     def assigner(self) -> Assigner:
@@ -64,8 +91,8 @@ class Choice:
         classes = {}
         for name, members in self.batch.classes.items():
             if self.batch.weights[members].any():
-                model, ranks = self.model_of(members)
-                classes[name] = model._selection.picks, ranks
+                _, selection, ranks = self._fit_of(members)
+                classes[name] = selection.picks, ranks
         return Assigner(classes, len(self.places))
 
 # %% ../../nbs/jobs/05_picking.ipynb #59a0bd0d
@@ -79,10 +106,10 @@ def choose(
     progress: bool,
 ) -> Choice:
     """Pick among the rows of one batch."""
+    settings = usual_settings(count, seed, balance=balance, verbose=progress)
     if not by_class:
-        model = Smedoids(count, balance=balance, random_state=seed, verbose=progress)
-        model._fit(batch.rows, batch.weights, batch.keep, context)
-        return Choice(batch, model.indices_, model.indices_, model.weights_, seed, model)
+        found = _fit(settings, batch.rows, batch.weights, batch.keep, context)
+        return Choice(batch, found.indices, found.indices, found.weights, settings, found)
     from smedoids_nb.sampling.sampler import SmedoidsSampler
 
     y = np.empty(len(batch.weights), np.intp)
@@ -92,7 +119,7 @@ def choose(
     places = sampler.fit(
         batch.rows, y, sample_weight=batch.weights, keep=batch.keep
     ).sample_indices_
-    return Choice(batch, places, places, sampler.weights_, seed)
+    return Choice(batch, places, places, sampler.weights_, settings)
 
 # %% ../../nbs/jobs/05_picking.ipynb #13fcf55f
 SKETCH_CELLS = 2**22  # 16 MB of features

@@ -20,6 +20,7 @@ from ..support.storing import save
 from ..support.validation import Array, Matrix
 from ..tables.encoder import TableEncoder
 from ..tables.picture_encoder import PictureEncoder
+from ..tables.plain_encoder import PlainEncoder
 
 if TYPE_CHECKING:
     from smedoids_nb.jobs.picking import Choice
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 def _plain(encoder: Any) -> Any:
     if isinstance(encoder, PictureEncoder):
         return {"pictures": PICTURE_MODEL if encoder.embed is True else encoder.embed}
-    return encoder if isinstance(encoder, TableEncoder) else vars(encoder)
+    return TableEncoder._from(encoder) if isinstance(encoder, PlainEncoder) else vars(encoder)
 
 # %% ../../nbs/jobs/25_saved.ipynb #79d2e946
 UNUSUAL_SHARE = 0.01

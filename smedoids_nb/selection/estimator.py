@@ -21,7 +21,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..kernels import KernelChoice
 from .assignment import Selection
-from .balance import NO_CONTEXT, Context
 from .distributed import fit_partitions, is_dask, lazily
 from .fitting import Settings, fit_sketch, fit_table, is_rows, warn_if_short
 from .sketch import Sketch, check_columns
@@ -198,9 +197,6 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         keep : array of positions, optional
             Rows that must be among the picks. They count towards `n_representatives`.
         """
-        return self._fit(X, sample_weight, keep, NO_CONTEXT)
-
-    def _fit(self, X: Any, sample_weight: Any, keep: Any, context: Context) -> Self:
         settings = self._settings()
         sketch: Sketch | None = None
         if is_dask(X):
@@ -210,7 +206,7 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             rows = check_rows(X, n_jobs=self.n_jobs)
             n = rows.shape[0]
             weights, keep = check_weights(sample_weight, n), check_positions(keep, n, "keep")
-            selection, held = fit_table(settings, X, rows, weights, keep, context=context)
+            selection, held = fit_table(settings, X, rows, weights, keep)
             if held.rows is not None:
                 sketch = replace(settings, n_representatives=len(selection.indices)).new_sketch()
                 sketch.extend(held, n, keep)
@@ -338,6 +334,14 @@ class Smedoids(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         rows = check_rows(X, n_jobs=self.n_jobs)
         validate_data(self, X, skip_check_array=True, reset=False)
         return function(rows, self.n_jobs)
+
+    @classmethod
+    def _from(cls, settings: Settings, selection: Selection) -> Self:
+        """The model of a selection that was made without one. It cannot take more rows."""
+        model = cls(**vars(settings))
+        validate_data(model, selection.representatives, skip_check_array=True)
+        model._fitted = _Fitted(None, selection)
+        return model
 
     def _settings(self) -> Settings:
         return Settings(*(getattr(self, name) for name in Settings.__dataclass_fields__))

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['AUTO_PICKS', 'SKETCH_ROWS', 'SKETCH_ROWS_PER_PICK', 'SKETCH_PAIRS', 'LEAST_ROWS_PER_PICK', 'HELD_ROWS_PER_PICK',
-           'Settings', 'is_rows', 'fit_table', 'pick_rows', 'fit_sketch', 'warn_if_short']
+           'Settings', 'is_rows', 'fit_table', 'usual_settings', 'pick_rows', 'fit_sketch', 'warn_if_short']
 
 # %% ../../nbs/selection/14_fitting.ipynb #fb0e2703
 import warnings
@@ -234,13 +234,18 @@ def _remainder(
     return sample.positions, shares / np.where(totals > 0, totals, 1) * due[labels]
 
 # %% ../../nbs/selection/14_fitting.ipynb #83973438
+def usual_settings(count: Any, seed: int | None, **others: Any) -> Settings:
+    """The defaults, except for the `others`."""
+    usual = Settings(count, 5, None, True, "rbf", "swap", 0.25, 1.0, None, None, None, seed, False)
+    return replace(usual, **others)
+
+
 def pick_rows(
     X: Array, weights: Array, count: Any, seed: int | None, keep: Any = (), **others: Any
 ) -> Selection:
     """Summarise finite, dense rows."""
-    usual = Settings(count, 5, None, True, "rbf", "swap", 0.25, 1.0, None, None, None, seed, False)
     weights, keep = check_weights(weights, len(X)), np.asarray(keep, np.intp)
-    return fit_table(replace(usual, **others), X, X, weights, keep)[0]
+    return fit_table(usual_settings(count, seed, **others), X, X, weights, keep)[0]
 
 # %% ../../nbs/selection/14_fitting.ipynb #66df2ec3
 def fit_sketch(settings: Settings, sketch: Sketch, context: Context = NO_CONTEXT) -> Selection:
@@ -271,11 +276,11 @@ def warn_if_short(settings: Settings, selection: Selection, n_kept: int) -> None
         warnings.warn(
             f"{settings.n_representatives} representatives were asked for, but there are only "
             f"{count} rows to choose from, so all are picked.",
-            stacklevel=4,
+            stacklevel=3,
         )
     elif not selection.weights[n_kept:].all():
         warnings.warn(
             f"There are only {useful} distinct rows, so {count - useful} of the {count} "
             "representatives are copies, with weight 0.",
-            stacklevel=4,
+            stacklevel=3,
         )

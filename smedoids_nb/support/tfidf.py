@@ -20,9 +20,7 @@ def inverse_frequency(frequency: Array, n_rows: int) -> Array:
 def tfidf(counts: Matrix, weights: Array) -> Matrix:
     """The CSR `counts` times their columns' `weights`, as unit float32 rows; empty rows stay so."""
     values = counts.data * weights.take(counts.indices)
-    weighted = sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
-    if 0 not in counts.shape:  # which scikit-learn refuses
-        from sklearn.preprocessing import normalize
-
-        weighted = normalize(weighted, copy=False)
-    return weighted.astype(np.float32, copy=False)
+    places = counts.indices, counts.indptr
+    squares = sparse.csr_array((values**2, *places), counts.shape) @ np.ones(counts.shape[1])
+    lengths = np.sqrt(np.where(squares > 0, squares, 1)).repeat(np.diff(counts.indptr))
+    return sparse.csr_array(((values / lengths).astype(np.float32), *places), counts.shape)

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.utils import check_array
 
 from ..support.errors import InputError
 from ..support.threads import blocks
-from ..support.validation import Array
+from ..support.validation import Array, is_plain_array
 from .cells import Cells, column_of, plain, take_rows, unique_names
 from .kinds import FEWEST_ROWS
 from .numbers import FEW_CELLS
@@ -48,7 +47,10 @@ def _convert(X: Any) -> Any:
         return X.cast(dict.fromkeys(wide, str)).to_arrow()
     if hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
         return X if isinstance(X, pa.Table) else pa.table(X)
-    X = check_array(X, dtype=None, ensure_all_finite=False)
+    if not is_plain_array(X):
+        from sklearn.utils import check_array
+
+        X = check_array(X, dtype=None, ensure_all_finite=False)
     if X.dtype.kind in "biuf":
         return X
     return pa.table([column_of(column.tolist()) for column in X.T], [""] * X.shape[1])

@@ -16,10 +16,11 @@ import pyarrow as pa
 from ..support.errors import InputError
 from .cells import Array, Cells, Table, as_text, listing, plain, without_gaps
 from .dates import DateStyle, date_style
-from .encoder import TableEncoder, table_decimal
+from .encoder import TableEncoder
 from .frames import as_cells
 from .kinds import USED, Column
 from .numbers import NumberStyle, number_style
+from .plain_encoder import table_decimal
 
 # %% ../../nbs/tables/24_rereading.ipynb #6e628d61
 def find_again(table: Table, wanted: list[str]) -> dict[str, str]:
