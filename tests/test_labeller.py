@@ -171,3 +171,9 @@ def test_refusals():
             model.suggest(n)
     with pytest.raises(InputError, match="no label"):
         model.score(X, [-1] * 90)
+
+
+def test_the_only_label_of_a_class_is_no_suspect():
+    kind = np.arange(60) % 3
+    X = np.random.default_rng(0).normal(size=(60, 3)) + 20 * np.eye(3)[kind]
+    assert not len(Labeller().fit(X, np.where(np.arange(60) < 3, kind, -1)).suspects_)

@@ -163,13 +163,9 @@ def _notes(given: Given, y: Array, model: Labeller) -> list[str]:
     counts = np.bincount(y[y >= 0], minlength=len(classes))
     sizes = [f"{classes[code]} ({counts[code]:,})" for code in np.argsort(counts, kind="stable")]
     notes = [f"Labels given, fewest first: {listing(sizes)}"]
-    suspects = [
-        f"row {row} ({classes[codes[row]]!r}, like {classes[code]!r})"
-        for row, code in zip(model.suspects_, model.suspected_labels_)
-        if row < len(codes)
-    ]
+    suspects = [f"row {row}" for row in model.suspects_ if row < len(codes)]
     if suspects:
-        notes.append(f"Labels that look wrong (see smedoids_looks_like): {listing(suspects, 3)}")
+        notes.append(f"Labels that look wrong (see smedoids_looks_like): {listing(suspects)}")
     if len(classes) == 1:
         notes.append("Every row gets the only label; label some rows of another class.")
     n, predicted = counts.sum(), np.count_nonzero(codes < 0)

@@ -24,6 +24,7 @@ def find_suspects(left_out: Array, labels: Array, temperature: float) -> tuple[A
     for part in blocks(len(labels), MOST_SCORES // k):
         logs = log_softmax(left_out[part] / temperature, axis=1)
         log_p[part] = logs[np.arange(len(logs)), labels[part]]
+    log_p[np.bincount(labels)[labels] == 1] = 0
     limit = -np.log1p(LEAST_ODDS * (k - 1) * (1 - MISTAKES) / MISTAKES)
     worst = np.argsort(log_p, kind="stable")[: np.count_nonzero(log_p < limit)]
     return worst, left_out[worst].argmax(axis=1)
