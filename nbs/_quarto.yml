@@ -33,7 +33,8 @@ website:
           - experiments/11_faces.ipynb
           - experiments/12_figures.ipynb
           - experiments/15_streams.ipynb
-          - auto: experiments/3*.ipynb
+          - experiments/30_one_shot_video.ipynb
+          - experiments/31_multi_shot_video.ipynb
       - section: MKKLV, step by step
         contents:
           - auto: mkklv/*.ipynb
@@ -50,6 +51,7 @@ website:
           - experiments/13_other_data.ipynb
           - experiments/14_estimates.ipynb
           - experiments/16_boosting.ipynb
+          - experiments/32_pictures.ipynb
           - auto: experiments/4*.ipynb
           - auto: benchmarks/*.ipynb
       - section: Inside the library (optional)

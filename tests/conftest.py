@@ -7,6 +7,14 @@ import pytest
 from smedoids_nb.datasets import DataUnavailableError
 
 
+@pytest.fixture(autouse=True, scope="session")
+def empty_embedding_cache(tmp_path_factory):
+    """Tests and notebooks neither read nor write the user's own."""
+    with pytest.MonkeyPatch.context() as patches:
+        patches.setenv("SMEDOIDS_EMBEDDINGS", str(tmp_path_factory.mktemp("embeddings")))
+        yield
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield

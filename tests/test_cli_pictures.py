@@ -107,7 +107,7 @@ def test_copies_and_odd_pictures_are_noted_and_listed(capsys):
 
 def test_embed_compares_subjects(capsys):
     """A temple in grey is still a temple."""
-    pytest.importorskip("transformers")
+    pytest.importorskip("timm")
     Path("two").mkdir()
     frames = []
     for name, pixels in zip(["temple", "flower"], load_sample_images().images):

@@ -112,6 +112,21 @@ def test_processes_share_the_cache():
     assert len(dict(cache.fetch("m", keys))) == 60
 
 
+def test_a_kill_during_a_write_loses_only_that_write(store):
+    """The write outgrows SQLite's memory, so part of it is in the file when the process ends."""
+    cache.store("m", {b"earlier": b"vector"})
+    code = """import os; from smedoids_nb.embedding.cache import _database, cache_folder
+with _database(cache_folder(), "m") as database:
+    database.execute("DELETE FROM items")
+    database.executemany("INSERT INTO items VALUES (?, zeroblob(2000), 0)", zip(range(4000)))
+    os._exit(1)"""
+    subprocess.run([sys.executable, "-c", code])
+    assert (store / "m.sqlite").stat().st_size > 2**20
+    cache.store("m", {b"later": b"another"})
+    found = dict(cache.fetch("m", [b"earlier", b"later"]))
+    assert found == {b"earlier": b"vector", b"later": b"another"}
+
+
 @pytest.mark.parametrize("container", [list, iter, pd.Series, pa.array, np.array])
 def test_gaps_are_empty_texts(toy, container):
     X = embed_texts(container(["a", None, " ", ""]), toy[0])
@@ -139,7 +154,7 @@ def test_mistakes(function, given, model, message):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(MissingExtraError, match=r"pip install 'smedoids-nb\[embed\]'"):
+    with pytest.raises(MissingExtraError, match=r'pip install "\.\[embed\]"'):
         embed_texts(["a"])
 
 
@@ -222,6 +237,31 @@ def test_a_file_in_pieces_is_embedded_once(toy, tmp_path, monkeypatch, capsys):
     assert main(["select", str(tmp_path / "t.parquet"), "-n3", f"--model={toy[0]}", *outputs]) == 0
     assert sorted(toy[1]) == sorted(notes + texts.SENTENCES)
     assert f"Text: note (by {toy[0]})" in capsys.readouterr().err
+
+
+def test_a_saved_picture_model_is_found_from_another_folder(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos").mkdir()
+    for seed in range(5):
+        Image.fromarray(scene(seed)).save(f"photos/{seed}.png")
+    command = "select photos -n 2 --model toy -o picks.csv --assign first.csv --save m.smedoids"
+    assert main(command.split()) == 0
+    monkeypatch.chdir("photos")
+    assert main(["apply", "../m.smedoids", ".", "-o", "../again.csv"]) == 0
+    first, again = (pd.read_csv(tmp_path / name) for name in ("first.csv", "again.csv"))
+    assert again.smedoids_representative.equals(first.smedoids_representative)
+
+
+@pytest.mark.parametrize(
+    ("error", "cure"),
+    [
+        (RuntimeError("CUDA out of memory. Tried to allocate 20 MiB"), "without the GPU"),
+        (ImportError("The tokenizer requires the SentencePiece library"), "install"),
+        (OSError("config.json is not valid JSON"), "check its files"),
+    ],
+)
+def test_the_cure_suits_the_fault(error, cure):
+    assert cure in running._cause_and_cure(error, texts.TEXTS, Path("model"))[1]
 
 
 def check_texts(tmp_path, monkeypatch, capfd):

@@ -79,9 +79,9 @@ class _PictureModel:
             folder, dtype=precision.float_type(), output_loading_info=True, **safely
         )
         if model.main_input_name != "pixel_values" and not hasattr(model, "get_image_features"):
-            raise ValueError("it does not take pictures")
+            raise InputError("it does not take pictures")
         if any("pooler" not in key and "mask_token" not in key for key in report["missing_keys"]):
-            raise OSError("some of its weights are missing")
+            raise FileError("some of its weights are missing")
         self.has_pooler = not any("pooler" in key for key in report["missing_keys"])
         self.model = model.to(precision.device())
         self.processor = AutoImageProcessor.from_pretrained(folder, **safely)

@@ -77,7 +77,8 @@ def require(*modules: str) -> None:
             if find_spec(module):
                 continue
         raise MissingExtraError(
-            f"Pretrained models need {module}; install it with: pip install 'smedoids-nb[embed]'."
+            f'Pretrained models need {module}; run pip install ".[embed]" in your copy of '
+            "smedoids-nb."
         )
 
 # %% ../../nbs/embedding/05_models.ipynb #a1d3a8fa

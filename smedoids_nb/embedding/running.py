@@ -59,6 +59,19 @@ def as_list(items: Any, name: str) -> list[Any]:
     return items.to_pylist() if hasattr(items, "to_pylist") else list(items)
 
 # %% ../../nbs/embedding/06_running.ipynb #30434777
+def _cause_and_cure(error: Exception, modality: Modality, folder: Path) -> tuple[str, str]:
+    cause, another = first_sentence(error), f"name a model such as {modality.default}"
+    if "trust_remote_code" in str(error):
+        return "it needs code of its own, which is never run", another
+    if type(error) in (ValueError, InputError):
+        return cause, another
+    if cause.startswith(("CUDA", "cuDNN")):  # full, or too old for this build of PyTorch
+        return cause, "set CUDA_VISIBLE_DEVICES=-1 to do without the GPU"
+    if isinstance(error, ImportError):
+        return cause, "install or upgrade that library"
+    return cause, f"check its files in {folder}, or name another model"
+
+# %% ../../nbs/embedding/06_running.ipynb #0c79b612
 _loading = threading.Lock()
 
 
@@ -79,11 +92,7 @@ def _load(modality: Modality, folder: Path, _fingerprint: str, name: str) -> Mod
         except MemoryError:
             raise
         except Exception as error:
-            cause, cure = first_sentence(error), f"name a model such as {modality.default}"
-            if "trust_remote_code" in str(error):
-                cause = "it needs code of its own, which is never run"
-            elif type(error) is not ValueError:
-                cure = f"check its files in {folder}, or name another model"
+            cause, cure = _cause_and_cure(error, modality, folder)
             message = f"Cannot embed {modality.name} with {name} ({cause}); {cure}."
             raise InputError(message) from error
 

@@ -20,7 +20,7 @@ import numpy as np
 from .cache import digest
 from .running import Array, Modality, as_list, embed
 from .settings import TEXT_MODEL, showing_progress
-from ..support.errors import InputError
+from ..support.errors import FileError, InputError
 from ..support.threads import blocks, thread_count
 
 # %% ../../nbs/embedding/01_texts.ipynb #70663340
@@ -84,11 +84,11 @@ def _sentence_transformer(folder: Path) -> Any:
         trust_remote_code=False,
     )
     if "text" not in model.modalities:
-        raise ValueError("it does not take text")
+        raise InputError("it does not take text")
     if precision.arithmetic() == "int8":
         model = precision.in_integers(model, partial(_encode, texts=SENTENCES))
     if np.allclose(*_encode(model, ["good", "bad"])):  # the library makes up an empty vocabulary
-        raise OSError("it knows no words")
+        raise FileError("it knows no words")
     return model
 
 # %% ../../nbs/embedding/01_texts.ipynb #f9d680f4

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..embedding.settings import PICTURE_MODEL
 from ..selection.estimator import Smedoids
 from ..support.storing import save
 from ..support.validation import Array, Matrix
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 # %% ../../nbs/jobs/25_saved.ipynb #f53db500
 def _plain(encoder: Any) -> Any:
     if isinstance(encoder, PictureEncoder):
-        return {"pictures": PICTURE_MODEL if encoder.embed is True else encoder.embed}
+        return {"pictures": encoder.model}
     return TableEncoder._from(encoder) if isinstance(encoder, PlainEncoder) else vars(encoder)
 
 # %% ../../nbs/jobs/25_saved.ipynb #79d2e946

@@ -260,13 +260,8 @@ def summarize_images(
     readable = np.flatnonzero([path not in decoded.skipped for path in paths])
     own = decoded.own if matrix is None else list(matrix[readable])
     embeddings = embed_pictures(decoded.paths, embed, verbose or None) if embed else None
-    X = (
-        _stack(own, decoded.paths)
-        if own
-        else decoded.features
-        if embeddings is None
-        else embeddings
-    )
+    X = _stack(own, decoded.paths) if own else decoded.features
+    X = X if embeddings is None else embeddings
 
     picks, nearest = _pick(
         X, n_representatives, DIFFERENT if X is decoded.features else None, random_state
