@@ -75,6 +75,17 @@ def test_a_wild_value_a_minority_and_others_gaps_say_nothing():
     assert said(np.where(np.arange(N) > 350, np.nan, values)) == "c filled in (100%)"
 
 
+def test_the_share_elsewhere_is_of_all_other_rows():
+    values = np.where(SPECIAL | (np.arange(N) % 10 == 0), 9.5, 1.5)
+    values[300:] = np.nan
+    assert "3.3% elsewhere" in describe(values[:, None], SPECIAL)._repr_html_()
+
+
+def test_a_long_description_is_printed_whole():
+    found = describe(pd.DataFrame({name * 30: 2.5 * SPECIAL for name in "abc"}), SPECIAL)
+    assert len(found.description[True]) > 100 and found.description[True] in str(found)
+
+
 def test_identifiers_and_ignored_columns_are_never_named():
     frame = pd.DataFrame({"id": range(N), "email": [f"u{i}@example.com" for i in range(N)]})
     assert not describe(frame, SPECIAL).description.any()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
@@ -15,7 +16,11 @@ from smedoids_nb import MKKLV, InputError, Labeller, Smedoids, describe, report,
 from smedoids_nb.cli.main import main
 from smedoids_nb.dev.synthetic import shot, write_clip
 from smedoids_nb.reports import building
+from smedoids_nb.reports.page import Report
+from smedoids_nb.reports.results import picks_page
 from smedoids_nb.tables import large
+from smedoids_nb.tables.cells import Table
+from smedoids_nb.tables.kinds import Column
 
 N = 600
 MARKUP = "<img src=x onerror=\"document.title='ran'\">"
@@ -125,6 +130,7 @@ def test_labels_get_their_classes_and_the_given_ones_that_look_wrong(frame):
     soup = page("label", "t.csv", "l.csv", "--ignore=secret")
     assert soup.h1.text == "600 rows under 3 labels" and "secret" not in str(soup)
     assert "row 0given b, looks like a" in soup.select_one("#list-1").text
+    assert re.search(r"near [abc]$", soup.select_one(".borderline small").text)
 
 
 @pytest.mark.parametrize("command", ["images -n2", "select -n2", "cluster -k2"])
@@ -199,6 +205,23 @@ def test_a_page_of_many_groups_and_columns_is_bounded_and_says_so(monkeypatch):
         assert words in html
 
 
+def test_the_groups_that_are_shown_get_the_sample(monkeypatch):
+    monkeypatch.setattr(building, "MOST_GROUPS", 5)
+    monkeypatch.setattr(building, "SAMPLED_ROWS", (100, 100))
+    X = np.random.default_rng(0).normal(np.arange(4000) % 200, 0.01)[:, None]
+    rows = building.rows_of(Table("", pa.table({"x": X[:, 0]})), {"x": Column("numbers")}, X)
+    found = picks_page(rows, np.arange(4000) % 200, np.arange(200), np.full(200, 20), X[:, 0])
+    assert all(group.traits and len(group.members.rows) == 5 for group in found.groups)
+    assert len(found.listings[0].rows) == 12
+
+
+def test_a_page_says_how_its_rows_and_picks_are_weighted(frame):
+    assert "weights" not in page("select", "t.csv", "-n4").header.text
+    assert "equal weights" in page("select", "t.csv", "-n4", "--equal-weights").header.text
+    frame.assign(w=2).to_csv("t.csv", index=False)
+    assert "rows have weights" in page("select", "t.csv", "-n4", "--weight=w").header.text
+
+
 @pytest.fixture(scope="module")
 def browser():
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
@@ -232,10 +255,17 @@ def test_a_page_of_pictures_in_a_browser(photos, browser):
     check_in_browser(browser, [f'{NAME}/"', "<i>.jpg"])
 
 
+def test_a_narrow_timeline_shows_a_number_whole_or_not_at_all(browser):
+    tab = browser.new_page(viewport={"width": 390, "height": 800})
+    timeline = [(15, 0, 0.03), (16, 0.03, 0.97)]
+    tab.set_content(Report("Video", timeline=timeline, ends="ab").to_html())
+    assert tab.inner_text(".timeline").split() == ["16"]
+
+
 def test_jupyters_outputs_leave_the_notebooks_styles_alone(frame, photos, browser):
     notebook = '<div id="host"><h1>a</h1><p class="name"><b>b</b></p><table><td>c</table></div>'
     outputs = (
-        describe(frame, np.arange(N) % 3)._repr_html_() + summarize_images(photos, 2)._repr_html_()
+        describe(frame, np.arange(N) % 3)._repr_html_() + report(summarize_images(photos, 2))._repr_html_()
     )
     styles = """() => [...document.querySelectorAll('body, #host *')].map(getComputedStyle).map(
         style => [style.font, style.color, style.margin, style.display, style.background])"""
@@ -243,5 +273,5 @@ def test_jupyters_outputs_leave_the_notebooks_styles_alone(frame, photos, browse
     tab.set_content("<!doctype html>" + notebook)
     before = tab.evaluate(styles)
     tab.set_content("<!doctype html>" + notebook + outputs)
-    assert tab.evaluate(styles) == before and tab.locator("img").count() == 2
+    assert tab.evaluate(styles) == before and tab.locator("#host ~ div img").count() >= 10
     assert len(set(re.findall(r"(?s)<style>.*?</style>", outputs))) == 1

@@ -15,7 +15,7 @@ import numpy as np
 
 from .batches import BatchEncoder, PassRunner
 from .picking import Choice
-from ..reports.building import oddest_of, rows_of, rows_wanted
+from ..reports.building import MOST_GROUPS, oddest_of, rows_of, rows_wanted
 from ..reports.comparison import Bins, bins_of, tally
 from ..reports.fields import fields_of, short_name
 from ..reports.notes import draw, sampling_rates
@@ -90,7 +90,7 @@ def page_of_picks(
     source, wanted = runner.source, rows_wanted(len(columns), len(choice.rows))
     some = np.arange(len(sample))[:: len(sample) // wanted + 1]
     bins = {} if sample.pictures else bins_of(fields_of(sample, columns, some))
-    rates = sampling_rates(choice.weights, len(source), wanted)
+    rates = sampling_rates(choice.weights, len(source), wanted, MOST_GROUPS)
     compared, encoded = {n: columns[n] for n in bins}, choice.batch if source.whole else None
     task = _Surveyor(encoder, choice.assigner, choice.rows, rates, bins, compared, encoded)
     found = runner.run("describing", task, _joined)

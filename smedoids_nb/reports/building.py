@@ -85,6 +85,12 @@ class Grouping:
     oddness: Array | None = None
     mapped: Array | None = None  # the model's own coordinates for a map
     may_bend: bool = True  # whether the map may be t-SNE's
+    by_name: bool = False  # whether remarks give a group's name, or its number
+
+    def mention(self, group: int) -> str:
+        return (
+            printable(self.names[group]) if self.by_name else f"group {group + self.first_number}"
+        )
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,8 @@ class _Writer:
         self.positions, self.wanted = rows.positions, np.unique([row for row, _, _ in entries])
         fields = sorted(rows.fields(self.wanted), key=lambda f: _ORDER.get(f.column.kind, 1))
         self.fields = {field.name: field for field in fields}
-        self.naming = [field.name for field in fields if field.column.kind == "identifier"][:1]
+        firsts = {field.column.kind: field.name for field in reversed(fields)}
+        self.naming = [firsts[kind] for kind in ("text", "identifier") if kind in firsts]
         self.width = min(len(fields), int(np.clip(PAGE_CELLS // len(entries), *SHOWN_COLUMNS)))
         self.longest = int(np.clip(PAGE_LETTERS // (len(entries) * self.width + 1), *CELL_LETTERS))
         self.thumbnails = _thumbnails(rows.pictures, entries) if rows.pictures else {}
@@ -185,7 +192,7 @@ def _entries(
     parts, entries = choose_members(own, found, doubt, first, count), []
     for role, places in zip(["Representative", "Typical", "Borderline"], parts):
         for place in places:
-            near = f"near {found.nearest[place] + grouping.first_number}" * (role == "Borderline")
+            near = f"near {grouping.mention(found.nearest[place])}" * (role == "Borderline")
             remark = grouping.remark(kept[place]) if grouping.remark else ""
             entries.append((kept[place], role, ", ".join(filter(None, [remark, near]))))
     return entries
@@ -214,7 +221,7 @@ def _oddest(
     far = dict(zip(kept[places], _far_columns(fields, places)))
 
     def remark(row: int) -> str:
-        group = f"group {grouping.codes[row] + grouping.first_number}"
+        group = grouping.mention(grouping.codes[row])
         return f"{group}, far out in {printable(far[row], 24)}" if far[row] else group
 
     how = "lie furthest from the middle of their group"
@@ -246,17 +253,29 @@ def _sample(rows: Rows, grouping: Grouping, oddness: Array) -> tuple[Array, Arra
     if rows.n_rows:
         return np.arange(n), rows.weights
     wanted = rows_wanted(len(rows.fields(np.arange(1))), len(grouping.sizes))
-    drawn, weights = draw(grouping.codes, rows.weights, sampling_rates(grouping.sizes, n, wanted))
+    rates = sampling_rates(grouping.sizes, n, wanted, MOST_GROUPS)
+    drawn, weights = draw(grouping.codes, rows.weights, rates)
     odd = oddest_of(oddness * (rows.weights > 0))
     kept = np.unique(np.r_[drawn, odd[rows.weights[odd] > 0], drawn if chosen is None else chosen])
     return kept, np.bincount(drawn, weights, n)[kept]
 
+# %% ../../nbs/reports/08_building.ipynb #13067b60
+def _measured_sample(rows: Rows, grouping: Grouping) -> tuple[Array, Array, Distances]:
+    measured = partial(measure, rows.features, grouping.codes, rows.weights, len(grouping.sizes))
+    if grouping.oddness is None:
+        every = measured(np.arange(len(rows.weights)))
+        kept, weights = _sample(rows, grouping, every.own)
+    else:
+        kept, weights = _sample(rows, grouping, grouping.oddness)
+        odd = kept[oddest_of(grouping.oddness[kept])]
+        every = measured(np.union1d(kept[grouping.codes[kept] < MOST_GROUPS], odd))
+    return kept, weights, Distances(every.own[kept], every.other[kept], every.nearest[kept])
+
 # %% ../../nbs/reports/08_building.ipynb #6cb71568
-def _left_out(page: Report, rows: Rows, count: int, n_kept: int, n_columns: int) -> list[str]:
+def _left_out(page: Report, rows: Rows, n_kept: int, n_columns: int) -> list[str]:
     shown, width = len(page.groups), len(page.groups[0].members.columns)
     n_rows, bare = rows.n_rows or np.count_nonzero(rows.weights), shown > MOST_ILLUSTRATED
     omissions = {
-        f"Only the first {shown:,} of {count:,} groups are shown.": shown < count,
         f"Groups past the first {MOST_ILLUSTRATED} show one picture.": bare and rows.pictures,
         f"Rows show {width} of the {n_columns:,} columns.": width < n_columns,
         f"Descriptions and members come from a sample of {n_kept:,} of the {n_rows:,} "
@@ -267,10 +286,7 @@ def _left_out(page: Report, rows: Rows, count: int, n_kept: int, n_columns: int)
 # %% ../../nbs/reports/08_building.ipynb #0dd0f848
 def fill_in(page: Report, rows: Rows, grouping: Grouping, *listings: Listing) -> Report:
     """Give a page that has its headings the groups, the map and the lists of rows."""
-    sizes, oddness = grouping.sizes, grouping.oddness
-    every = measure(rows.features, grouping.codes, rows.weights, len(sizes))
-    kept, weights = _sample(rows, grouping, every.own if oddness is None else oddness)
-    found = Distances(every.own[kept], every.other[kept], every.nearest[kept])
+    sizes, (kept, weights, found) = grouping.sizes, _measured_sample(rows, grouping)
     fields, shown = rows.fields(kept), min(len(sizes), MOST_GROUPS)
     traits = find_traits(fields, grouping.codes[kept], weights, shown)
 
@@ -291,5 +307,7 @@ def fill_in(page: Report, rows: Rows, grouping: Grouping, *listings: Listing) ->
         page.listings.append(replace(written, title=each.title, lead=each.lead + more))
     page.map = None if page.timeline else _map(rows, grouping, kept, weights, rows.unit)
     page.unit = rows.unit
-    page.left_out += _left_out(page, rows, len(sizes), len(kept), len(fields))
+    if shown < len(sizes):
+        page.lead = [*page.lead, f"Only the first {shown:,} of {len(sizes):,} groups are shown."]
+    page.left_out += _left_out(page, rows, len(kept), len(fields))
     return page

@@ -31,6 +31,9 @@ class Description(pd.DataFrame):
 
     _internal_names_set = pd.DataFrame._internal_names_set | {"_shown"}
 
+    def __repr__(self) -> str:
+        return self.to_string(max_rows=SHOWN_GROUPS)
+
     def _repr_html_(self) -> str | None:
         original, page = getattr(self, "_shown", (None, None))
         return page._repr_html_() if page and self.equals(original) else super()._repr_html_()

@@ -36,16 +36,17 @@ def group_means(X: Matrix, codes: Array, weights: Array, count: int) -> Matrix:
     return sparse.csr_array((shares, places), (count, len(codes))) @ X
 
 
-def measure(X: Matrix, codes: Array, weights: Array, count: int) -> Distances:
-    """Compare every row with the means of `count` groups."""
+def measure(X: Matrix, codes: Array, weights: Array, count: int, rows: Array) -> Distances:
+    """Compare some `rows` with the means of `count` groups. The other rows get zeros."""
     from sklearn.metrics.pairwise import euclidean_distances
+    from sklearn.utils.extmath import row_norms
 
     means, empty = group_means(X, codes, weights, count), np.bincount(codes, weights, count) == 0
     found = Distances(np.zeros(len(codes)), np.zeros(len(codes)), np.zeros(len(codes), np.intp))
-    for block in blocks(
-        len(codes), max(1, BLOCK_CELLS // max(count, X.shape[1] * (not sparse.issparse(X))))
-    ):
-        squares = euclidean_distances(X[block], means, squared=True)
+    norms, width = row_norms(means, squared=True), 0 if sparse.issparse(X) else X.shape[1]
+    for part in blocks(len(rows), max(1, BLOCK_CELLS // max(count, width))):
+        block = rows[part]
+        squares = euclidean_distances(X[block], means, Y_norm_squared=norms, squared=True)
         own = np.arange(len(squares)), codes[block]
         found.own[block] = squares[own]
         squares[own], squares[:, empty] = np.inf, np.inf

@@ -16,14 +16,17 @@ from .traits import find_traits
 from ..tables.cells import Array
 
 # %% ../../nbs/reports/03_notes.ipynb #673ee69f
-def sampling_rates(sizes: Array, n_rows: int, wanted: float) -> Array:
+def sampling_rates(sizes: Array, n_rows: int, wanted: float, shown: int | None = None) -> Array:
     """Rows to draw for each unit of weight in each group, and last outside any group.
 
-    The table gives about `wanted` rows in proportion, and small groups up to as many again.
+    The table gives about `wanted` rows in proportion, and small groups up to as many again, if
+    they are among the first `shown`.
     """
     if n_rows <= wanted:
         return np.full(len(sizes) + 1, 1e300)
-    return wanted / np.append(np.clip(len(sizes) * sizes, 1e-290, sizes.sum()), sizes.sum())
+    first, total = sizes[:shown], sizes.sum()
+    rest = np.full(len(sizes) + 1 - len(first), total)
+    return wanted / np.append(np.clip(len(first) * first, 1e-290, total), rest)
 
 
 def draw(codes: Array, weights: Array, rates: Array, seed: int = 0) -> tuple[Array, Array]:

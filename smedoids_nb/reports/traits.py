@@ -130,14 +130,13 @@ def _of_numbers(field: Field, groups: Groups) -> Candidates:
     others = np.maximum(overall[-1] - held, 1e-12)
     shares = inside / groups.totals[0]
     elsewhere = np.clip((overall[upper] - overall[lower] - inside) / others, 0, 1)
-    passed = groups.differ(
-        slice(None), shares, elsewhere, 3, np.minimum(others / groups.totals[1], 1)
-    )
+    known = np.minimum(others / groups.totals[1], 1)
+    passed = groups.differ(slice(None), shares, elsewhere, 3, known)
     scores = np.where(passed & (shares > MOST), shares - elsewhere, 0)
     for group in np.flatnonzero(scores.any(axis=0)).tolist():
         side = int(scores[:, group].argmax())
         cuts = values[[low[group], middle[group], high[group]]]
-        found = side, cuts, shares[side, group], elsewhere[side, group]
+        found = side, cuts, shares[side, group], elsewhere[side, group] * known[group]
         yield group, scores[side, group], partial(_number_trait, field, groups, group, *found)
 
 # %% ../../nbs/reports/02_traits.ipynb #0bd8b865
