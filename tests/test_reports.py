@@ -110,6 +110,15 @@ def test_the_notes_are_a_few_lines_without_control_characters(frame, options, ca
     assert "kind " in "".join(notes) and (options != "-n 3" or "kind [31mred" in "".join(notes))
 
 
+def test_labels_and_file_names_reach_the_terminal_without_control_characters(frame, capsys):
+    labels = pd.DataFrame({"smedoids_row": range(30), "label": [*KINDS[1:], "\x9b2J"] * 10})
+    labels.to_csv("l.csv", index=False)
+    frame.to_csv(name := "\x1b]0;title\x07.csv", index=False)
+    assert main(["label", name, "l.csv"]) == 0 and main(["select", name, "--by=absent"]) == 1
+    assert main(["cluster", name, "-k3"]) == 0
+    assert capsys.readouterr().err.replace("\n", "").isprintable()
+
+
 def test_clusters_of_several_files_are_described_in_the_columns_of_each(frame):
     frame[["id", "price"]].to_csv("a.csv", index=False)
     frame[["id", "price", "note"]][:9:-1].to_csv("b.csv", index=False)
@@ -265,7 +274,8 @@ def test_a_narrow_timeline_shows_a_number_whole_or_not_at_all(browser):
 def test_jupyters_outputs_leave_the_notebooks_styles_alone(frame, photos, browser):
     notebook = '<div id="host"><h1>a</h1><p class="name"><b>b</b></p><table><td>c</table></div>'
     outputs = (
-        describe(frame, np.arange(N) % 3)._repr_html_() + report(summarize_images(photos, 2))._repr_html_()
+        describe(frame, np.arange(N) % 3)._repr_html_()
+        + report(summarize_images(photos, 2))._repr_html_()
     )
     styles = """() => [...document.querySelectorAll('body, #host *')].map(getComputedStyle).map(
         style => [style.font, style.color, style.margin, style.display, style.background])"""

@@ -8,6 +8,7 @@ __all__ = ['COMMANDS', 'smedoids', 'main', 'program']
 # %% ../../nbs/cli/01_main.ipynb #58659042
 import gc
 import logging
+import re
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -19,13 +20,19 @@ from ..support.errors import ColumnWarning, UserError
 
 # %% ../../nbs/cli/01_main.ipynb #832e6aa5
 COMMANDS = ["demo", "select", "label", "cluster", "apply", "video", "images"]
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _show(text: str) -> None:
+    """Print a message, without any control characters that a label or a name brought into it."""
+    click.echo(_CONTROLS.sub(" ", text), err=True)
 
 
 class _Notes(logging.Handler):
     """Shows what the jobs log."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        _show(record.getMessage())
 
 
 class _Commands(click.Group):
@@ -56,7 +63,7 @@ def smedoids() -> None:
 
 # %% ../../nbs/cli/01_main.ipynb #c665329d
 def _say(message: object) -> None:
-    click.echo("smedoids: " + " ".join(str(message).splitlines()), err=True)
+    _show("smedoids: " + " ".join(str(message).splitlines()))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

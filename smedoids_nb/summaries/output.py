@@ -155,11 +155,6 @@ class Summary(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._title()}>"
 
-    def _repr_html_(self) -> str:
-        from smedoids_nb.reports.summaries import overview
-
-        return overview(self)._repr_html_()
-
     def _repr_png_(self) -> bytes:
         return as_png(self.sheet())
 
