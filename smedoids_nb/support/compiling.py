@@ -20,6 +20,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from .files import whole_file
@@ -48,7 +49,7 @@ class _DiskCache(caching.NullCache):
         return Path(folder, f"{self.name}-{key[:32]}")
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)
         try:
             parts = zlib.decompress(self._path(sig, target_context.codegen()).read_bytes())
         except (OSError, zlib.error):  # zlib's checksum catches a cut or altered file
