@@ -43,7 +43,8 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
     """The text as UTF-8 without a byte-order mark, and a note if its encoding was a guess."""
     from chardet import detect
 
-    parts = blocks(len(data), _SAMPLE_BYTES)
+    is_ascii = data.isascii()
+    parts = [] if is_ascii else blocks(len(data), _SAMPLE_BYTES)
     enough = next((part.stop for part in parts if not data[part].isascii()), 0) + _SAMPLE_BYTES
     only: dict[str, Any] = {"include_encodings": _ENCODINGS, "no_match_encoding": None}
     found = encoding or detect(data, max_bytes=enough, **only)["encoding"]
@@ -52,6 +53,8 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
             f"{name} is binary, or text in a rare encoding; save it as CSV in UTF-8, or name the "
             "encoding with --encoding."
         )
+    if is_ascii and not encoding and not found.lower().startswith(("utf-16", "utf-32")):
+        return data, []
     try:
         if found == "utf-8" and not encoding:
             _as_cell(data).cast(pa.large_string())  # checks every byte
