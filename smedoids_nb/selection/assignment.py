@@ -94,11 +94,13 @@ class Picks:
 
         def fill(block: slice) -> None:
             rows = kernel.embed(X, block, atoms.norms.dtype)
-            similarities, distances = kernel.compare(rows, atoms)
+            if errors:
+                similarities, distances = kernel.compare(rows, atoms)
+                out.errors[block] = self.dictionary.solve(similarities, kernel.own(rows))[2]
+            else:
+                distances = kernel.distances(rows, atoms)
             found = settled(kernel, X, np.r_[block], rows, distances, self.exact)
             out.labels[block], out.distances[block] = found
-            if errors:
-                out.errors[block] = self.dictionary.solve(similarities, kernel.own(rows))[2]
             report("assigning", block.stop / n)
 
         in_threads(fill, self.dictionary.blocks(X), n_jobs)

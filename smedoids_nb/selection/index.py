@@ -18,6 +18,7 @@ from ..kernels import Index, Kernel, Precomputed, Rows, row_blocks
 from ..neighbours.search import best_of
 from .groups import cut, distinct_among, group_centres, members_of, surrounded
 from .sample import two_nearest
+from ..support.compiling import in_place
 from ..support.plain import stored
 from ..support.threads import in_threads
 from ..support.validation import Array, Matrix
@@ -25,6 +26,17 @@ from ..support.validation import Array, Matrix
 # %% ../../nbs/selection/21_index.ipynb #8ed9e17b
 NOISE = 32  # a bound on the rounding of a distance, in units in the last place of its terms
 TIE = 1e-13  # the same for a distance that is measured directly, as a share of it
+
+
+@in_place
+def _measure(A: Array, B: Array, out: Array) -> None:
+    """Fill `out` with the squared distance from each row of `A` to each of `B`."""
+    for i in range(len(A)):
+        for j in range(len(B)):
+            total = 0.0
+            for k in range(A.shape[1]):
+                total += (A[i, k] - B[j, k]) ** 2
+            out[i, j] = total
 
 
 def settled(
@@ -42,9 +54,8 @@ def settled(
     if len(unsure := np.flatnonzero(second - first <= noise)):
         rows, exact = kernel.embed(X, at[unsure]), exact[listed]
         if kernel.averages and not any(sparse.issparse(r.features) for r in (rows, exact)):
-            from scipy.spatial.distance import cdist
-
-            distances = cdist(rows.features, exact.features, "sqeuclidean")
+            distances = np.empty((len(rows), len(exact)))
+            _measure(rows.features, exact.features, distances)
         else:
             distances = exact.norms - 2 * kernel.products(rows, exact)
         least = distances.min(axis=1, keepdims=True)
