@@ -57,7 +57,7 @@ def add_comparisons(
     """Set the `picks`, with their `weights`, beside the tallies of the whole `table`."""
     picked, sample = rows.fields(picks), rows.fields(np.arange(len(rows.weights)))
     page.comparisons = compare(bins, sample, table, tally(bins, picked, weights))
-    if np.ptp(weights) == 0 and any(group.size != weights[0] for group in page.groups):
+    if np.ptp(weights) == 0 < np.ptp([group.size for group in page.groups]):
         page.lead = [
             *page.lead,
             "The picks have equal weights, though their groups differ in size.",
