@@ -15,6 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import check_estimator
 
 from smedoids_nb import MKKLV, MKKM, KernelKMeans
+from smedoids_nb.dev.seeds import MIXED_UP, seeds
 
 each_estimator = pytest.mark.parametrize("estimator", [MKKLV, MKKM, KernelKMeans])
 each_with_views = pytest.mark.parametrize("estimator", [MKKLV, MKKM])
@@ -130,7 +131,7 @@ def test_views_must_line_up(estimator):
     with pytest.raises(ValueError, match="another order"):
         estimator(3).fit([pd.DataFrame(a), pd.DataFrame(b)[::-1]])
     model = estimator(3).fit({"a": pd.DataFrame(a).add_prefix("a"), "b": b})
-    assert np.array_equal(model.predict({"b": b, "a": a}), model.labels_)
+    assert np.array_equal(model.predict({"b": b + 0.01, "a": a + 0.01}), model.labels_)
     with pytest.raises(ValueError, match="fitted on 2 views, not 1"):
         model.predict(a)
     with pytest.raises(ValueError, match="view 0 has 6 columns"):
@@ -187,7 +188,6 @@ def test_a_cluster_of_copies_stays_apart():
 
 
 @each_with_views
-@pytest.mark.filterwarnings("ignore:.*no weight")
 @pytest.mark.parametrize("value", [0.0, 3.0])
 def test_constant_view(estimator, value):
     views, groups = blob_views()
@@ -205,6 +205,20 @@ def test_noise_is_set_aside(n_honest, kind):
     model = MKKLV(3).fit([*views, noise.get(kind, rng.integers(2, size=300))])
     assert ari(groups, model.labels_) > 0.95 and model.kernel_weights_[n_honest] == 0
     assert abs(model.view_agreement_[-1]) < 0.1 and model.view_agreement_[0] > 0.9
+
+
+@pytest.mark.parametrize("count", [3, "auto"])
+def test_mixed_up_rows_are_found(count):
+    found = MKKLV(count).fit(seeds()).contradicted_.T
+    assert found[MIXED_UP].mean() > 0.8 and found[~MIXED_UP].mean() < 0.02
+
+
+@pytest.mark.parametrize("count", [3, 10, "auto"])
+def test_a_weak_view_of_few_rows_is_kept_at_any_count(count):
+    ([clear], _), ([weak], _) = blob_views(120, m=1), blob_views(120, m=1, noise=4, seed=1)
+    noise = np.random.default_rng(2).normal(size=(120, 5))
+    weights = MKKLV(count).fit([clear, weak, noise]).view_weights_
+    assert (weights > 0).tolist() == [True, True, False]
 
 
 def test_views_that_each_tell_half():
@@ -283,8 +297,10 @@ def test_invariants_on_random_small_input(seed):
     assert model.latent_.min() >= 0 and np.allclose(model.latent_.mean(axis=0), 1)
     assert model.embedding_.shape == (n, max(k - 1, 2)) and np.isfinite(model.embedding_).all()
     assert np.isfinite(model.view_agreement_).all()
-    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(views), model.labels_)
-    assert set(model.predict([view + 0.5 for view in views])) <= set(range(k))
+    assert np.array_equal(model.predict(views), model.labels_)
+    new = [view + 0.5 for view in views]
+    placed = pickle.loads(pickle.dumps(model)).predict(new)
+    assert np.array_equal(placed, model.predict(new)) and set(placed) <= set(range(k))
 
 
 def test_large_input_is_repeatable_and_needs_no_square_array():

@@ -59,7 +59,7 @@ def noisy_copy(groups, share, rng):
 
 
 @each_count
-@pytest.mark.parametrize("share", [0.3, 0.7])
+@pytest.mark.parametrize("share", [0.3, 0.7, 0.9])
 def test_a_related_category_does_not_overpower_clear_numbers(count, share):
     X, groups = blobs()
     views = [X, noisy_copy(groups, share, np.random.default_rng(1))]
@@ -97,6 +97,15 @@ def test_categories_lead_when_the_numbers_have_no_clusters(shift):
     (X, groups), rng = blobs(centres=shift * np.eye(3)), np.random.default_rng(1)
     categories = np.hstack([noisy_copy(groups, 0.95, rng) for _ in range(3)])
     assert ari(groups, MKKLV(3).fit_predict([X, categories])) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_clear_categories_outweigh_numbers_with_a_faint_gap(seed):
+    rng, groups = np.random.default_rng(seed), np.arange(300) % 2
+    X = rng.normal(size=(300, 4))
+    X[:, :2] += np.c_[3.8 * rng.integers(2, size=300), groups]
+    flags = groups[:, None] ^ (rng.random((300, 8)) < 0.2)
+    assert ari(groups, MKKLV(2).fit_predict([X, flags])) > 0.7
 
 
 def test_a_small_piece_within_a_cloud_is_no_cluster():
@@ -204,7 +213,7 @@ def test_a_view_left_out_of_predict_is_absent():
     (a, groups), rng = blobs(300), np.random.default_rng(0)
     b, noise = pd.DataFrame(a + rng.normal(size=a.shape), columns=["x", "y"]), rng.random((300, 5))
     model = MKKLV(3).fit({"a": a, "b": b, "noise": noise})
-    assert ari(groups, model.predict({"a": a})) == 1
+    assert ari(groups, model.predict({"a": a + 0.01})) == 1
     with pytest.raises(InputError, match="set aside"):
         model.predict({"noise": noise})
 

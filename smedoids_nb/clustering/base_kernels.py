@@ -283,15 +283,15 @@ def variety_weights(
     varieties = np.array([variety(kernel.space.rows.counts) for kernel in kernels])
     varied = varieties > VARIED
     for numbers in [] if varied.all() else compress(kernels, varied):
-        if len(clear := np.flatnonzero(builder.structure(numbers, rng) > SOME_STRUCTURE)):
+        structure = builder.structure(numbers, rng)
+        if len(clear := np.flatnonzero(structure > SOME_STRUCTURE)):
             break
     else:
         return np.ones(len(kernels))
-    count, varieties = clear[-1] + 2, varieties**2
-    if count != builder.n_clusters:
+    if (count := clear[-1] + 2) != builder.n_clusters:
         V = unit_rows(numbers.spectrum.vectors(count))
         varieties = np.maximum(varieties, [explained(V, each.space.rows.node) for each in kernels])
-    return np.where(varied, 1, varieties)
+    return np.where(varied, 1, np.minimum(varieties**2 / structure.max(), 1))
 
 # %% ../../nbs/clustering/12_base_kernels.ipynb #edf7e69c
 def single_view_kernels(
