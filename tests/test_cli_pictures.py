@@ -3,15 +3,12 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from sklearn.datasets import load_sample_images
 
-from smedoids_nb import summarize_images
 from smedoids_nb.cli.main import main
-from smedoids_nb.dev.synthetic import scene, write_clip
+from smedoids_nb.dev.synthetic import scene
 from smedoids_nb.tables import pictures
 from smedoids_nb.tables.reading import read_table
 
@@ -103,23 +100,3 @@ def test_copies_and_odd_pictures_are_noted_and_listed(capsys):
     listed = pd.read_csv("out/to_check.csv", index_col="path")
     assert listed.copy_of.value_counts().to_dict() == {"web/7.png": 12, "web/blank_a.png": 1}
     assert listed.odd.dropna().index.tolist() == ["web/blank_a.png", "web/blank_b.png"]
-
-
-def test_embed_compares_subjects(capsys):
-    """A temple in grey is still a temple."""
-    pytest.importorskip("timm")
-    Path("two").mkdir()
-    frames = []
-    for name, pixels in zip(["temple", "flower"], load_sample_images().images):
-        picture = Image.fromarray(pixels).resize((320, 214))
-        for i, view in enumerate([picture, picture.convert("L").convert("RGB")]):
-            view.save(f"two/{name}{i}.png")
-            frames += [np.asarray(view)] * 10
-    write_clip("two.mp4", frames)
-    assert run("select two -n 2 --embed -o picks.csv") == 0
-    assert sorted(pd.read_csv("picks.csv").path.str[:6]) == ["flower", "temple"]
-    assert "dinov2" in capsys.readouterr().err
-    assert run("video two.mp4 -n 2 --embed -o out") == 0
-    assert pd.read_csv("out/summary.csv").end.tolist() == [0.667, 1.333]
-    first, second, third, fourth = summarize_images("two", 2, embed=True).labels
-    assert first == second != third == fourth

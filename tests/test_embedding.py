@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from PIL import Image
+from sklearn.datasets import load_sample_images
 
 from smedoids_nb import (
     ColumnWarning,
@@ -26,9 +27,10 @@ from smedoids_nb import (
     embed_texts,
     load,
     save,
+    summarize_images,
 )
 from smedoids_nb.cli.main import main
-from smedoids_nb.dev.synthetic import scene
+from smedoids_nb.dev.synthetic import scene, write_clip
 from smedoids_nb.embedding import cache, images, models, running, texts
 from smedoids_nb.embedding.settings import TEXT_MODEL
 from smedoids_nb.support.errors import MissingExtraError
@@ -316,6 +318,26 @@ def check_pictures(tmp_path, monkeypatch, capfd):
         embed_images([picture], TEXT_MODEL)
 
 
+def check_commands(tmp_path, monkeypatch, capfd):
+    """A temple in grey is still a temple."""
+    monkeypatch.chdir(tmp_path)
+    Path("two").mkdir()
+    frames = []
+    for name, pixels in zip(["temple", "flower"], load_sample_images().images):
+        picture = Image.fromarray(pixels).resize((320, 214))
+        for i, view in enumerate([picture, picture.convert("L").convert("RGB")]):
+            view.save(f"two/{name}{i}.png")
+            frames += [np.asarray(view)] * 10
+    write_clip("two.mp4", frames)
+    assert main(["select", "two", "-n2", "--embed", "-o", "picks.csv"]) == 0
+    assert sorted(pd.read_csv("picks.csv").path.str[:6]) == ["flower", "temple"]
+    assert "dinov2" in capfd.readouterr().err
+    assert main(["video", "two.mp4", "-n2", "--embed", "-o", "out"]) == 0
+    assert pd.read_csv("out/summary.csv").end.tolist() == [0.667, 1.333]
+    first, second, third, fourth = summarize_images("two", 2, embed=True).labels
+    assert first == second != third == fourth
+
+
 def check_local_models(tmp_path, monkeypatch, capfd):
     import transformers
 
@@ -341,7 +363,7 @@ def check_local_models(tmp_path, monkeypatch, capfd):
 def test_real_models(tmp_path, monkeypatch, capfd):
     """One test, so that only one of pytest's workers spends seconds on importing PyTorch."""
     pytest.importorskip("sentence_transformers")
-    for check in (check_texts, check_pictures, check_local_models):
+    for check in (check_texts, check_pictures, check_commands, check_local_models):
         capfd.readouterr()
         with monkeypatch.context() as patches:
             check(tmp_path, patches, capfd)

@@ -17,9 +17,14 @@ NOTEBOOKS = sorted(
     for path in ROOT.glob("nbs/**/*.ipynb")
     if ".ipynb_checkpoints" not in path.parts
 )
+# These need the extra `embed`, and share a process, as importing it takes longer than they do.
+WITH_MODELS = ["embedding/01_texts", "embedding/02_images", "embedding/03_precision"]
+WITH_MODELS += ["tables/23_text_vectors", "guides/06_label_texts", "guides/07_label_pictures"]
+WITH_MODELS = [f"nbs/{name}.ipynb" for name in [*WITH_MODELS, "benchmarks/81_embedding"]]
+GROUPS = [WITH_MODELS, *([notebook] for notebook in NOTEBOOKS if notebook not in WITH_MODELS)]
 
 
-# Each notebook gets a process of its own, forked from one that has these imported already.
+# Each group gets a process of its own, forked from one that has these imported already.
 PRELOADED = ["nbdev.test", "pytest", "numba", "pandas", "matplotlib.figure", "sklearn.cluster"]
 PRELOADED += ["sklearn.datasets", "pyarrow.compute", "IPython.core.interactiveshell"]
 can_fork = "forkserver" in multiprocessing.get_all_start_methods()
@@ -27,20 +32,20 @@ processes = multiprocessing.get_context("forkserver" if can_fork else "spawn")
 processes.set_forkserver_preload(PRELOADED)
 
 
-def run(notebook, log):
+def run(notebooks, log):
     from nbdev.test import test_nb
 
     with open(log, "w", encoding="utf-8") as file:
         os.dup2(file.fileno(), sys.__stderr__.fileno())
     os.chdir(ROOT)
-    sys.exit(not test_nb(ROOT / notebook, basepath=ROOT)[0])
+    sys.exit(not all(test_nb(ROOT / notebook, basepath=ROOT)[0] for notebook in notebooks))
 
 
-@pytest.mark.parametrize("notebook", NOTEBOOKS)
-def test_notebook_runs(notebook, tmp_path, monkeypatch):
+@pytest.mark.parametrize("notebooks", GROUPS, ids="+".join)
+def test_notebook_runs(notebooks, tmp_path, monkeypatch):
     monkeypatch.setenv("SMEDOIDS_FULL", "0")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # pytest already runs a notebook on each core
-    process = processes.Process(target=run, args=(notebook, tmp_path / "log"))
+    process = processes.Process(target=run, args=(notebooks, tmp_path / "log"))
     process.start()
     process.join()
     output = (tmp_path / "log").read_text("utf-8")
