@@ -79,13 +79,20 @@ def group_centres(kernel: Kernel, rows: Rows, groups: list[Array]) -> Rows:
 
 
 def surrounded(
-    kernel: Kernel, rows: Rows, centres: Rows, groups: list[Array], size: int, n_jobs: int | None
+    kernel: Kernel,
+    rows: Rows,
+    centres: Rows,
+    groups: list[Array],
+    size: int,
+    n_jobs: int | None,
+    discounts: Array | float = 0.0,
 ) -> list[Array]:
-    """Each group, filled up to `size` with the other `rows` nearest its centre, in their order."""
+    """Each group, filled up to `size` with the `rows` nearest its centre, less `discounts`."""
 
     def fill(block: slice) -> list[Array]:
         filled = []
         for group, distances in zip(groups[block], kernel.distances(centres[block], rows)):
+            distances -= discounts
             distances[group], count = -np.inf, min(max(size, len(group)), len(rows))
             filled.append(np.sort(np.argpartition(distances, count - 1)[:count]).astype(np.int32))
         return filled

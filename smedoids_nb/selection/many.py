@@ -83,10 +83,7 @@ def _ranked(problem: Problem, sample: Sample, picks: Array, rng: Generator) -> A
     return np.r_[kept, free]
 
 # %% ../../nbs/selection/22_many.ipynb #08886fcd
-GROUP_PICKS, WITH_BORDER = (
-    112,
-    192,
-)  # twice these gain about 1%, and take half as long again
+GROUP_PICKS, WITH_BORDER = 112, 192  # twice these gain about 1%, and take half as long again
 Search = Callable[[Problem, Generator], Solution]
 
 
