@@ -79,10 +79,32 @@ def test_whole_numbers_are_classes_unless_they_look_measured():
 
 
 @pytest.mark.parametrize(
+    "settings", [{"sampling_strategy": "majority"}, {"n_per_class": 0.5, "refine": "neighbors"}]
+)
+def test_settings_for_classes_make_classes_of_any_whole_numbers(settings):
+    X, codes = np.random.default_rng(0).normal(size=(181, 2)), np.arange(181) // 3 * 7
+    assert len(SmedoidsSampler(**settings).fit(X, codes).classes_) == 61
+
+
+def test_the_units_of_the_target_do_not_matter():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    sampler = SmedoidsSampler(60, refine="trees", target="numbers")
+    usual, huge = (sampler.fit(X, X.prod(axis=1) * unit).sample_indices_ for unit in (1, 2.0**200))
+    assert np.array_equal(usual, huge)
+
+
+def test_an_identifier_is_named_and_comes_back():
+    frame, y = customers()
+    with pytest.warns(UserWarning, match=r"identifiers: index\.$"):
+        assert "index" in SmedoidsSampler(5).fit_resample(frame.reset_index(), y)[0]
+
+
+@pytest.mark.parametrize(
     ("settings", "y", "cause"),
     [
         ({"target": "classes"}, [0.1, 0.7, 1.3, 2.9], "continuous"),
         ({"target": "numbers"}, [*"abab"], "finite number"),
+        ({}, [], "0 labels"),
         ({"refine": "svm"}, [0.1, 0.7, 1.3, 2.9], "is for classes"),
         ({"n_per_class": {0: 1}}, [0.1, 0.7, 1.3, 2.9], "no classes"),
         ({"n_per_class": "auto", "refine": "trees"}, [0, 0, 1, 1], "needs a count"),

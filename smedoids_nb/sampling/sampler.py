@@ -135,11 +135,11 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         aims at 1-NN alone, and both measure Euclidean distance, whatever the `kernel`. "trees" is
         for gradient boosting and forests, and takes a few times as long as training on all rows.
         True means "trees" for 1,000 picks or more, if y is a number to predict or there are at most
-        100 columns and 30 classes; otherwise "svm" for classes. With False the picks are each
-        class's own `Smedoids`, as in the paper.
+        100 columns and 30 classes; otherwise "svm" for classes. So for an SVM on that many picks,
+        say "svm". With False the picks are each class's own `Smedoids`, as in the paper.
     target : {"auto", "classes", "numbers"}, default="auto"
         What y holds. "auto" takes fractions for a regression, and also, with a warning, whole
-        numbers that look like measurements.
+        numbers that look like measurements, unless the other settings call for classes.
     sampling_strategy : str, float, dict or callable, default="auto"
         "auto" leaves the counts to `n_per_class`. Anything else sets them in its place, as for an
         under-sampler of imbalanced-learn, which must be installed. `BalancedBaggingClassifier`
@@ -149,7 +149,7 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         As in `Smedoids`, which picks within each class. The kernel may not be "precomputed", and
         `locality` is higher by default (0.75), which keeps nearest-neighbour classifiers accurate.
     effort : float, default=1.0
-        Scales the work of both steps.
+        Scales the work of `Smedoids`, and of the refinement for "svm" and "neighbors".
     random_state : int, generator or None, default=0
         The seed. The picks do not depend on the number of threads.
     n_jobs : int, optional
@@ -166,7 +166,8 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         without these: the refinement takes the picks to count equally.
     labels_ : ndarray of shape (n_rows,)
         Each row's nearest pick of its own class, as a position in `sample_indices_`; -1 if the
-        class has none because all its rows have weight 0.
+        class has none because all its rows have weight 0. In a class with over 1,024 picks, some
+        rows get one that is not quite their nearest.
     classes_ : ndarray of shape (n_classes,), or None
         The labels, sorted; None for a regression.
 
@@ -227,7 +228,7 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         ----------
         X : array, sparse matrix or DataFrame of shape (n_rows, n_columns)
             The rows. Numbers are used as given. A DataFrame that has gaps or other kinds of column
-            goes through `TableEncoder`.
+            goes through `TableEncoder`, and a warning names any identifiers that it leaves out.
         y : array-like of shape (n_rows,)
             Their classes, or the numbers to predict.
         sample_weight : array-like of shape (n_rows,), optional
@@ -242,7 +243,8 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         features = features_of(X, self.n_jobs)
         rows, n_rows = features.rows, features.rows.shape[0]
         validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
-        names, y = read_target(y, n_rows, self.target, self.n_per_class)
+        for_classes = self.sampling_strategy != "auto" or self.refine in ("svm", "neighbors")
+        names, y = read_target(y, n_rows, self.target, None if for_classes else self.n_per_class)
         labels = np.zeros(n_rows, np.intp) if names is None else y
         rows = with_target(rows, y) if names is None else rows
         weights = check_weights(sample_weight, n_rows)

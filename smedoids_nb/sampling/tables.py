@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..support.errors import InputError
+from ..support.errors import ColumnWarning, InputError
 from ..support.labels import check_labels
 from ..support.validation import Array, Matrix, check_rows, dense
 
@@ -47,17 +47,22 @@ def features_of(X: Any, n_jobs: int | None = None) -> Features:
     except InputError:
         if not hasattr(X, "columns"):
             raise
+    from smedoids_nb.tables.column_notes import warning_from
     from smedoids_nb.tables.encoder import TableEncoder
     from smedoids_nb.tables.frames import as_cells
 
     encoder, cells = TableEncoder().set_output(transform="default"), as_cells(X)
-    rows = encoder.fit_transform(cells)
+    with warnings.catch_warnings():  # its remedies are settings that the sampler lacks
+        warnings.simplefilter("ignore", ColumnWarning)
+        rows = encoder.fit_transform(cells)
+    if notes := [line for line in encoder.summary().split("\n") if warning_from(line, True)]:
+        warnings.warn(". ".join(notes) + ".", ColumnWarning, stacklevel=3)
     wide = [part for kind, part in encoder.slices_.items() if kind not in ("numbers", "categories")]
     codes = [_codes(cells[name]) for name, kind in encoder.kinds_.items() if kind == "categories"]
     return Features(rows, [encoder.read_scalars(cells), *(rows[:, part] for part in wide)], codes)
 
 # %% ../../nbs/sampling/10_tables.ipynb #51edbf10
-TREE_COLUMNS = 100
+TREE_COLUMNS = 100  # a table seldom has more; pixels, words and embeddings do
 
 
 def tree_columns(features: Features, seed: int) -> tuple[Array, Array]:
@@ -79,36 +84,42 @@ def is_narrow(features: Features) -> bool:
     return sum(block.shape[1] for block in features.numbers) + len(features.codes) <= TREE_COLUMNS
 
 # %% ../../nbs/sampling/10_tables.ipynb #db90b0b6
-MANY_VALUES = 50
+MANY_VALUES = 50  # fewer whole numbers are always classes
 
 
-def _looks_measured(values: Array, quota: Any) -> bool:
+def _taken_for_numbers(values: Array, quota: Any) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
-    per_class = not isinstance(quota, Real) or isinstance(quota, Integral) and quota < counts.max()
     spaced = np.ptp(distinct) >= len(distinct) > MANY_VALUES
-    return bool(spaced and counts.min() == 1 and not per_class)
+    if not (spaced and counts.min() == 1 and isinstance(quota, Real)):
+        return False
+    numbers = not isinstance(quota, Integral) or quota >= counts.max()
+    warnings.warn(
+        f"y's whole numbers are taken for {'a regression target' if numbers else 'classes'}; "
+        "pass target='numbers' or target='classes' to say which they are.",
+        stacklevel=4,
+    )
+    return bool(numbers)
 
 
 def read_target(y: Any, n_rows: int, target: str, quota: Any) -> tuple[Array | None, Array]:
-    """The sorted classes and each row's position among them, or None and the numbers."""
+    """The sorted classes and each row's position among them, or None and the numbers.
+
+    The numbers are scaled to vary by about 1, since scikit-learn's trees stop at a fixed tolerance.
+    """
     if target not in ("auto", "classes", "numbers"):
         raise InputError(f"target must be 'auto', 'classes' or 'numbers', not {target!r}.")
     values, declared = np.zeros(0), str(getattr(y, "dtype", "")) == "category"
     if target != "classes" and y is not None and not declared:
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, IndexError):
             texts = np.asarray(y).dtype.kind in "US" or isinstance(np.ravel(y)[0], str)
             values = values if texts else np.ma.filled(np.ma.asarray(y, float), np.nan).ravel()
     if len(values) != n_rows or not np.isfinite(values).all():
-        found = check_labels(y, n_rows)  # names a gap or a wrong shape
         if target == "numbers":
             raise InputError("With target='numbers', y must hold one finite number a row.")
-        return found
-    if target == "auto" and not (values % 1).any():
-        if not _looks_measured(values, quota):
-            return check_labels(y, n_rows)
-        message = "y's whole numbers are taken for a regression target; pass target='numbers' to"
-        warnings.warn(f"{message} agree, or target='classes'.", stacklevel=3)
-    return None, values
+        return check_labels(y, n_rows)  # names a gap or a wrong shape
+    if target == "auto" and not (values % 1).any() and not _taken_for_numbers(values, quota):
+        return check_labels(y, n_rows)
+    return None, np.ldexp(values, -np.frexp(np.abs(values - values.mean()).mean())[1])
 
 # %% ../../nbs/sampling/10_tables.ipynb #1411a1e0
 def with_target(rows: Matrix, y: Array) -> Matrix:
