@@ -47,6 +47,7 @@ def _convert(X: Any) -> Any:
         return X.cast(dict.fromkeys(wide, str)).to_arrow()
     if hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
         return X if isinstance(X, pa.Table) else pa.table(X)
+    X = np.asarray(X) if isinstance(X, np.memmap) else X
     if not is_plain_array(X):
         from sklearn.utils import check_array
 
