@@ -177,3 +177,33 @@ def test_the_only_label_of_a_class_is_no_suspect():
     kind = np.arange(60) % 3
     X = np.random.default_rng(0).normal(size=(60, 3)) + 20 * np.eye(3)[kind]
     assert not len(Labeller().fit(X, np.where(np.arange(60) < 3, kind, -1)).suspects_)
+
+
+def test_wrong_labels_are_discounted(monkeypatch):
+    rows, truth = make_blobs(400, 100, centers=20, cluster_std=5, random_state=0)
+    y = np.r_[(truth[:20] + 1) % 20, truth[20:]]
+
+    def belief_in_the_mistakes():
+        return Labeller().fit(rows, y).predict_proba(rows)[np.arange(20), y[:20]].mean()
+
+    belief = belief_in_the_mistakes()
+    monkeypatch.setattr(estimator, "discounted", lambda fit, *_: fit.ridge)
+    assert belief < belief_in_the_mistakes() / 2
+
+
+def test_classes_that_differ_along_a_minor_axis():
+    rng, truth = np.random.default_rng(0), np.arange(1200) % 2
+    rows = rng.normal(size=(1200, 171))
+    rows[:, -1] = truth - 0.5
+    y = np.where(np.arange(1200) < 900, truth, -1)
+    assert Labeller().fit(rows, y).score(rows[900:], truth[900:]) > 0.9
+
+
+def test_a_batch_from_a_sample_beside_many_labels(monkeypatch):
+    monkeypatch.setattr(estimator, "LEAST_OFFERED", 100)
+    rows, truth = make_blobs([1000, 1000, 60], 8, shuffle=False, random_state=0)
+    y = np.where((np.arange(2060) % 3 == 0) & (truth < 2), truth, -1)
+    model = Labeller().fit(rows, y)
+    batch = model.suggest(10)
+    assert truth[batch[0]] == 2 and len(set(batch)) == 10 and (y[batch] == -1).all()
+    assert sorted(model.suggest(5000)) == np.flatnonzero(y < 0).tolist()

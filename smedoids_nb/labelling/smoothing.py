@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from .space import leading
 from ..neighbours.distinct import Distinct
 from ..neighbours.graphs import build_graph
 from ..neighbours.search import RowIndex, index_rows
@@ -49,8 +50,8 @@ class Smoother:
     smoothed: Array
 
     def __call__(self, X: Array) -> Array:
-        count = min(NEIGHBOURS, len(self.smoothed))
-        found, distances = self.index.search(X, count, n_jobs=1, rough=True)
+        count, queries = min(NEIGHBOURS, len(self.smoothed)), leading(X, self.smoothed.shape[1])
+        found, distances = self.index.search(queries, count, n_jobs=1, rough=True)
         distances = np.where(found >= 0, distances.clip(0), 0)
         weights = np.exp(-SHARPNESS * distances / (distances.max(axis=1, keepdims=True) + 1e-30))
         weights = (weights * (found >= 0)).astype(X.dtype)
