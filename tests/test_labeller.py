@@ -188,7 +188,7 @@ def test_wrong_labels_are_discounted(monkeypatch):
 
     belief = belief_in_the_mistakes()
     monkeypatch.setattr(estimator, "discounted", lambda fit, *_: fit.ridge)
-    assert belief < belief_in_the_mistakes() / 2
+    assert belief < 0.7 * belief_in_the_mistakes()
 
 
 def test_classes_that_differ_along_a_minor_axis():

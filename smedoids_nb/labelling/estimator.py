@@ -27,7 +27,7 @@ from .space import fit_projection, leading
 from ..neighbours.distinct import Distinct, distinct_rows, fingerprints
 from ..selection.estimator import Smedoids
 from ..selection.fitting import usual_settings
-from ..selection.many import MOST_TOGETHER, _by_gain
+from ..selection.many import MOST_TOGETHER, by_gain
 from ..selection.objective import Problem
 from ..selection.sample import Sample, inclusion_chances
 from ..support.errors import InputError
@@ -69,7 +69,7 @@ LEAST_OFFERED, OFFERED_PER_PICK = 4000, 20  # rows, beyond which a batch hardly 
 
 def _offered(pool: _Pool, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """The labelled rows of the pool and enough others to pick `n`, with their weights."""
-    size = max(LEAST_OFFERED, OFFERED_PER_PICK * n + np.count_nonzero(pool.labelled))
+    size = max(LEAST_OFFERED, OFFERED_PER_PICK * n + int(pool.labelled.sum()))
     free = pool.weights * ~pool.labelled
     chances = np.where(pool.labelled, 1, inclusion_chances(free, size))
     rows = np.flatnonzero(rng.random(len(chances)) < chances)
@@ -89,7 +89,7 @@ def _batch(
         with serial_blas():
             problem = Problem(U, weights, fit_kernel("rbf", U, weights), rule, n_jobs=n_jobs)
             sample = Sample(free, weights[free], nothing, nothing)
-            return _by_gain(problem, sample, free, kept, generator(seed))[:n]
+            return by_gain(problem, sample, free, kept, generator(seed))[:n]
     count = min(len(kept) + n, len(U))
     effort = float(np.clip(FULL_EFFORT_PICKS / count, LEAST_EFFORT, 1))
     picker = Smedoids(

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['GREEDY_ROWS', 'RANKING_STEP', 'GROUP_PICKS', 'WITH_BORDER', 'Search', 'MOST_TOGETHER', 'SWEPT_PICKS', 'LEAST_GAIN',
-           'search_in_groups']
+           'by_gain', 'search_in_groups']
 
 # %% ../../nbs/selection/22_many.ipynb #2cab3b63
 import math
@@ -35,7 +35,7 @@ from ..support.validation import Array
 GREEDY_ROWS = 512  # in a group, whose table of distances then stays in the processor's cache
 
 
-def _by_gain(
+def by_gain(
     problem: Problem, sample: Sample, offered: Array, given: Array, rng: Generator
 ) -> Array:
     """The `offered` rows in order of what each gains, after the `given` ones and those before."""
@@ -64,7 +64,7 @@ def _start(problem: Problem, sample: Sample, count: int, rng: Generator) -> Arra
     picks, some = problem.first_picks(count), thin(sample, START_ROWS_PER_PICK * count, rng)
     offered = some.positions[~np.isin(some.positions, picks)]
     if len(picks) < count and len(offered):
-        picks = np.r_[picks, _by_gain(problem, some, offered, picks, rng)]
+        picks = np.r_[picks, by_gain(problem, some, offered, picks, rng)]
     if len(picks) < count:  # too few of the sample's rows differ
         picks = np.r_[picks, np.setdiff1d(np.flatnonzero(problem.weights), picks)]
     return picks[:count]
@@ -78,7 +78,7 @@ def _ranked(problem: Problem, sample: Sample, picks: Array, rng: Generator) -> A
     count = len(free)
     while count > 1:
         sample = thin(sample, max(START_ROWS_PER_PICK * (count + len(kept)), GREEDY_ROWS), rng)
-        free[:count] = _by_gain(problem, sample, free[:count], kept, rng)
+        free[:count] = by_gain(problem, sample, free[:count], kept, rng)
         count = count // RANKING_STEP if len(sample.positions) > GREEDY_ROWS else 0
     return np.r_[kept, free]
 
