@@ -105,7 +105,9 @@ AIMS = ("svm", "neighbors", "trees")
 TREE_PICKS, TREE_CLASSES = 1000, 30
 
 
-def _aim(refine: Any, features: Features, quotas: list[Any], regression: bool) -> str | None:
+def _aim(
+    refine: Any, features: Features, quotas: list[Any], regression: bool, share: bool
+) -> str | None:
     """The model for which the picks are refined, if any."""
     if refine == "trees" and "auto" in quotas:
         raise InputError("refine='trees' needs a count; give n_per_class a number or a share.")
@@ -116,7 +118,7 @@ def _aim(refine: Any, features: Features, quotas: list[Any], regression: bool) -
     if isinstance(refine, str):
         return refine
     many = "auto" not in quotas and sum(quotas) >= TREE_PICKS and len(quotas) <= TREE_CLASSES
-    if many and (regression or is_narrow(features)):
+    if many and (regression or (share and is_narrow(features))):
         return "trees"
     return None if regression else "svm"
 
@@ -133,10 +135,10 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
     refine : bool, "svm", "neighbors" or "trees", default=True
         The model that the picks should train well. "svm" helps other classifiers too, "neighbors"
         aims at 1-NN alone, and both measure Euclidean distance, whatever the `kernel`. "trees" is
-        for gradient boosting and forests, and takes a few times as long as training on all rows.
-        True means "trees" for 1,000 picks or more, if y is a number to predict or there are at most
-        100 columns and 30 classes; otherwise "svm" for classes. So for an SVM on that many picks,
-        say "svm". With False the picks are each class's own `Smedoids`, as in the paper.
+        for gradient boosting and forests, and takes several times as long as training on all rows.
+        True means "trees" for 1,000 picks or more, if y is a number to predict, or `n_per_class`
+        is a share and there are at most 100 columns and 30 classes; otherwise "svm" for classes.
+        With False the picks are each class's own `Smedoids`, as in the paper.
     target : {"auto", "classes", "numbers"}, default="auto"
         What y holds. "auto" takes fractions for a regression, and also, with a warning, whole
         numbers that look like measurements, unless the other settings call for classes.
@@ -252,7 +254,9 @@ class SmedoidsSampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         sizes = np.bincount(labels, weights > 0).astype(int)
         quotas = self._quotas(names, labels, sizes.tolist())
         classes = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-        aim = _aim(self.refine, features, quotas, names is None) if quotas != list(sizes) else None
+        share = isinstance(self.n_per_class, float) and self.sampling_strategy == "auto"
+        whole, how = quotas == list(sizes), (features, quotas, names is None, share)
+        aim = None if whole else _aim(self.refine, *how)
 
         first, seed = quotas, selector.random_state
         if aim == "trees":  # each class counts as it will among the picks
