@@ -119,6 +119,15 @@ def test_a_saved_model_predicts_the_same_and_gives_away_no_other_row(n, tmp_path
     assert not any(row.tobytes() in written for row in others)
 
 
+def test_a_heavy_row_is_not_given_away_as_its_groups_centre():
+    X, weights = skewed(600), np.where(np.arange(600) % 10, 1, 1e9)
+    model = Smedoids(60, balance=True).fit(X, None, weights, keep=range(1, 600, 20))
+    centres = model._selection.picks.centres
+    means = centres.exact.features / centres.dictionary.kernel.scale
+    others = np.delete(X, model.indices_, axis=0) - centres.dictionary.kernel.centre
+    assert np.abs(means[:, None] - others).max(axis=2).min() > 1e-3
+
+
 def test_equal_picks_repeat_a_common_row_and_label_by_the_nearest():
     X = np.r_[np.zeros((600, 2)), 1 + skewed(400, 2)]
     model = Smedoids(20, balance="equal", kernel=laplacian_kernel).fit(X)

@@ -50,7 +50,7 @@ class PicksWithCentres(Picks):
         return self.plain().codes(X, n_jobs)
 
 # %% ../../nbs/selection/32_balance_groups.ipynb #693df155
-MOST_DESIGN_EFFECT = 2.0  # tables without long tails have about 1.3
+MOST_DESIGN_EFFECT = 3.0  # most tables have under 2; near 5, picks do no better than random rows
 ADJOINING = 16  # times a group's mean squared radius: four radii
 SPLITTING_ROUNDS, SPLIT_ONE_IN = 8, 25  # a few picks at a time, so that no more move than must
 
@@ -93,6 +93,12 @@ class Groups(NamedTuple):
     movable: Array
 
 
+def _capped(weights: Array, labels: Array) -> Array:
+    order = np.lexsort((-weights, labels))
+    third = np.searchsorted(labels[order], labels) + FEWEST_DISTINCT - 1
+    return np.minimum(weights, weights[order].take(third, mode="clip"))
+
+
 def find_groups(problem: Problem, solution: Solution, labels: Array) -> Groups:
     """The groups, given the nearest pick to each row of the sample, which includes the picks."""
     at, weights, count = solution.sample.positions, solution.sample.weights, len(solution.picks)
@@ -101,7 +107,7 @@ def find_groups(problem: Problem, solution: Solution, labels: Array) -> Groups:
     weighty = np.flatnonzero(weights)
     distinct = weighty[distinct_among(rows, weighty, problem.n_jobs).first]
     averaged = np.bincount(labels[distinct], minlength=count) >= FEWEST_DISTINCT
-    free = ranks >= len(problem.keep)
+    free, weights = ranks >= len(problem.keep), _capped(weights, labels)
     while True:
         used = weighty[averaged[labels[weighty]]]
         shares = weights[used] / np.bincount(labels, weights)[labels[used]]
