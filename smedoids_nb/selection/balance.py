@@ -78,7 +78,7 @@ def _count(
 
 # %% ../../nbs/selection/33_balance.ipynb #05f94949
 CODED_ROWS, CODED_ROWS_PER_PICK = 3000, 16  # at least; some 80 rows then use each pick
-PRICED_TOGETHER = 256  # candidates: enough for a fast product, and of only a few groups
+PRICED_TOGETHER = 128  # candidates: enough for a fast product, and of only a few groups
 
 
 def _prices(problem: Problem, solution: Solution, picks: Picks, at: Array, labels: Array) -> Array:
