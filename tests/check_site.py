@@ -69,6 +69,7 @@ def test_figures_are_there_and_nothing_is_fetched(notebook):
     figures = read(page).select("main .cell-output-display img")
     for figure in figures:
         Image.open(follow(page, figure["src"])).verify()
+    assert all(image.get("alt") for image in read(page).select("main .cell-output-display img"))
     cells = json.loads(notebook.read_text("utf-8"))["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
     assert len(figures) == sum(any(kind.startswith("image/") for kind in data) for data in outputs)
