@@ -19,7 +19,7 @@ NOTEBOOKS = sorted(
 )
 # These need the extra `embed`, and share a process, as importing it takes longer than they do.
 WITH_MODELS = ["embedding/01_texts", "embedding/02_images", "embedding/03_precision"]
-WITH_MODELS += ["tables/23_text_vectors", "guides/06_label_texts", "guides/07_label_pictures"]
+WITH_MODELS += ["tables/23_text_vectors", "guides/02_label_texts", "guides/03_label_pictures"]
 WITH_MODELS = [f"nbs/{name}.ipynb" for name in [*WITH_MODELS, "benchmarks/81_embedding"]]
 GROUPS = [WITH_MODELS, *([notebook] for notebook in NOTEBOOKS if notebook not in WITH_MODELS)]
 
