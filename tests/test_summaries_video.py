@@ -354,7 +354,7 @@ def write_colour(path, size, planes, pixel_format="yuv420p", codec="libx264", **
     """Write three frames of one luma and chroma, under the given H.273 numbers."""
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, width=size[0], height=size[1])
-        stream.pix_fmt = pixel_format
+        stream.codec_context.pix_fmt = pixel_format
         for name, number in tags.items():
             setattr(stream.codec_context, name, number)
         frame = av.VideoFrame(*size, pixel_format)

@@ -42,10 +42,11 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
     lenient: dict[str, Any] = (
         {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     )
+    # As `container_options`, these would bring a warning from each format that has no use for one.
     options = {"protocol_whitelist": "none", "merge_pmt_versions": "1"}
     with open(path, "rb") as file:
         try:
-            container = av.open(file, "r", container_options=options, **lenient)
+            container = av.open(file, "r", options=options, **lenient)
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{path} cannot be read as a video; check that it is one, and was saved whole."
