@@ -40,7 +40,10 @@ class _Commands(click.Group):
         return COMMANDS
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return getattr(import_module(f"smedoids_nb.cli.{name}"), name) if name in COMMANDS else None
+        if name not in COMMANDS:
+            return None
+        module = "pictures" if name in ("demo", "video", "images") else name
+        return getattr(import_module(f"smedoids_nb.cli.{module}"), name)
 
     def invoke(self, ctx: click.Context) -> Any:
         logger, notes = logging.getLogger("smedoids_nb"), _Notes()

@@ -16,12 +16,16 @@ import pyarrow as pa
 
 from ..clustering.mkklv import MKKLV
 from .encoding import tell
-from .explaining_clusters import notes_on_clusters, page_of_clusters
-from .findings import result_columns, result_notes
+from smedoids_nb.jobs.findings import (
+    notes_on_clusters,
+    page_of_clusters,
+    result_columns,
+    result_notes,
+)
 from .saved import save_clusters
+from .select import Outputs
 from .views import make_views, read_tables
 from ..support import files
-from ..support.errors import InputError
 from ..tables import writing
 from ..tables.cells import Table
 from ..tables.parquet import source_files
@@ -46,21 +50,13 @@ class ClusterRequest:
     reading: Mapping[str, Any] = field(default_factory=dict)
     encoding: Mapping[str, Any] = field(default_factory=dict)
 
-# %% ../../nbs/jobs/12_cluster.ipynb #d9c91e70
-def _check_outputs(request: ClusterRequest, inputs: list[Path]) -> None:
-    writing.check_output(request.output, inputs)
-    files.check_report(request.report, inputs)
-    files.check_model(request.save, inputs, request.output, request.report, request.plot)
-    if request.plot is not None:
-        files.check_output(request.plot, inputs)
-        if not request.plot.lower().endswith(".png"):
-            raise InputError(f"The plot is a PNG picture; end {request.plot} in .png.")
-
 # %% ../../nbs/jobs/12_cluster.ipynb #f73e4e85
 def cluster_files(request: ClusterRequest) -> None:
     """Cluster the rows of the files, write the results, and log what was found."""
     inputs = [path for file in request.files for path in source_files(Path(file))]
-    _check_outputs(request, inputs)
+    Outputs(request.output, plot=request.plot, report=request.report, model=request.save).check(
+        inputs
+    )
     tables = read_tables(request.files, request.key, request.reading)
     own = tables[0] if len(tables) == 1 and isinstance(tables[0].cells, pa.Table) else None
     writing.check_output(request.output, inputs, len(tables[0]), own)

@@ -9,6 +9,7 @@ __all__ = ['LabelRequest', 'label_rows']
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +27,19 @@ from smedoids_nb.jobs.carrying import (
 from .edits import is_filled
 from .encoding import fit_encoder, tell
 from .explaining import shown_columns
-from .explaining_labels import notes_on_labels, page_of_labels
 from .given import Given, given_labels, read_labelled
 from .matching import columns_in
 from .saved import CONFIDENCE_DIGITS, save_labels
 from ..labelling.estimator import Labeller
+from ..reports.building import rows_of
+from ..reports.fields import fields_of, short_name
+from ..reports.notes import group_notes
+from ..reports.results import labels_page
 from ..support.errors import InputError
 from ..support.files import check_model, check_report, whole_file
 from ..support.validation import Array, Matrix
 from ..tables.cells import Table, listing
-from ..tables.kinds import USED
+from ..tables.kinds import USED, Column
 from ..tables.large import Source
 from ..tables.parquet import source_files
 from ..tables.reading import read_table
@@ -171,6 +175,27 @@ def _notes(given: Given, y: Array, model: Labeller) -> list[str]:
     n, predicted = counts.sum(), np.count_nonzero(codes < 0)
     return [*notes, f"Predicted {predicted:,} labels from {n:,} in {len(classes):,} classes."]
 
+# %% ../../nbs/jobs/21_label.ipynb #6c249b52
+def _notes_on_classes(
+    table: Table, columns: Mapping[str, Column], given: Given, model: Labeller
+) -> list[str]:
+    """A few lines on what sets the largest classes apart."""
+    fields, codes = partial(fields_of, table, columns), model.transduction_[: len(table)]
+    return group_notes(fields, codes, given.classes.__getitem__, n_columns=len(columns))
+
+
+def _page(
+    table: Table, columns: Mapping[str, Column], X: Matrix, given: Given, model: Labeller
+) -> Any:
+    """The `Report` on the labels."""
+    own, classes = slice(len(table)), np.array(given.classes, object)
+    present = model.suspects_ < len(table)
+    suspects = model.suspects_[present], classes[model.suspected_labels_[present]]
+    labels = classes[model.transduction_[own]], model.confidence_[own], given.codes >= 0
+    page = labels_page(rows_of(table, columns, X[own]), *labels, *suspects)
+    page.source = short_name(table.name)
+    return page
+
 # %% ../../nbs/jobs/21_label.ipynb #9483809f
 def label_rows(request: LabelRequest) -> None:
     """Label every row of a file, write the results, and log what was found."""
@@ -193,14 +218,14 @@ def label_rows(request: LabelRequest) -> None:
 
     keys = columns_in(table, request.key) if request.key else []
     columns = shown_columns(table, encoder, ignore, keys)
-    notes = notes_on_labels(table, columns, given, model) + _notes(given, y, model)
+    notes = _notes_on_classes(table, columns, given, model) + _notes(given, y, model)
     with ExitStack() as drafts:
         if request.save is not None:
             draft = drafts.enter_context(whole_file(request.save, inputs))
             save_labels(draft, model, encoder, X, given.classes, request.seed)
         if request.report is not None:
             draft = drafts.enter_context(whole_file(request.report, inputs))
-            page_of_labels(table, columns, X, given, model).save(draft)
+            _page(table, columns, X, given, model).save(draft)
         if request.next_file is not None:
             ours, cells = _next_rows(table, given, model, request.next_count)
             write = drafts.enter_context(table_writer(request.next_file, inputs, request.exact))

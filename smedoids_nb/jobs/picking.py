@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Count', 'Balance', 'SKETCH_CELLS', 'SKETCH_ROWS', 'CLASS_SKETCH_ROWS', 'CLASS_SKETCH_ROWS_PER_PICK', 'MEASURED_ROWS',
-           'Choice', 'choose', 'pick']
+           'MEASURES_FOR_EACH_TEXT', 'Choice', 'choose', 'has_measurements', 'encoding_of', 'pick']
 
 # %% ../../nbs/jobs/05_picking.ipynb #cfdba981
 from dataclasses import dataclass, replace
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from .balancing import encoding_of, has_measurements
 from .batches import BatchEncoder, PassRunner, notes_on_classes
 from .encoding import tell
 from ..selection.assignment import Selection
@@ -26,6 +25,7 @@ from smedoids_nb.selection.fitting import (
     usual_settings,
     warn_if_short,
 )
+from ..selection.imbalance import Encoding
 from smedoids_nb.selection.passes import (
     Assigner,
     Batch,
@@ -38,6 +38,7 @@ from ..selection.sketch import Sketch, concatenate
 from ..support.errors import InputError
 from ..support.validation import Array, Matrix, check_finite, check_weights
 from ..tables.cells import Table
+from ..tables.features import FEWEST_NAMED
 from ..tables.large import Source, stack_cells
 
 if TYPE_CHECKING:
@@ -155,6 +156,29 @@ def _as_batch(sketches: Sketches, encoder: BatchEncoder) -> tuple[Batch, Array]:
     order = np.argsort(positions)
     keep = order[np.searchsorted(positions[order], encoder.keep)]
     return Batch(rows, rows, weights, keep, classes), positions
+
+# %% ../../nbs/jobs/05_picking.ipynb #6e2a2da1
+MEASURES_FOR_EACH_TEXT = 3  # texts seldom come with more than a label, a date and a source
+
+
+def has_measurements(encoder: Any) -> bool:
+    """Whether the table that `encoder` was fitted on is one of measurements and categories."""
+    kinds = list(getattr(encoder, "kinds_", {}).values())
+    measures = sum(map(kinds.count, ("numbers", "dates", "categories")))
+    if measures <= MEASURES_FOR_EACH_TEXT * kinds.count("text") or encoder._vectors:
+        return False
+    return all(len(block) < FEWEST_NAMED for block in encoder._numbers.groups)
+
+# %% ../../nbs/jobs/05_picking.ipynb #7666c2f8
+def encoding_of(encoder: Any) -> Encoding | None:
+    """How `encoder` changes the measurements, apart from their units."""
+    if not has_measurements(encoder):
+        return None
+    width = max(part.stop for kind, part in encoder.slices_.items() if kind != "text")
+    limits, has_gaps = np.full(width, np.inf), np.zeros(width, bool)
+    limits[: len(encoder._scalars)] = encoder._numbers.limit
+    has_gaps[: len(encoder._scalars)] = [encoder._columns[n].gap_share for n in encoder._scalars]
+    return Encoding(limits, has_gaps)
 
 # %% ../../nbs/jobs/05_picking.ipynb #cd7588c5
 def _tally(encoder: BatchEncoder, assigner: Assigner, rows: Array, piece: Source) -> Any:
