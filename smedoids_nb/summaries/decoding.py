@@ -38,15 +38,15 @@ def open_video(path: str | os.PathLike[str]) -> Iterator[av.VideoStream]:
         raise MissingFileError(f"There is no file {path}; give the path of a local video.")
     if not Path(path).is_file():
         raise InputError(f"{path} is not a file; give the path of a video.")
-    # Before version 19, PyAV must be told to bear with a title that is not UTF-8.
-    lenient: dict[str, Any] = (
-        {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-    )
-    # As `container_options`, these would bring a warning from each format that has no use for one.
     options = {"protocol_whitelist": "none", "merge_pmt_versions": "1"}
+    # As `container_options` they bring a warning from each format that has no use for one of them.
+    settings: dict[str, Any] = {"options": options}
+    if int(av.__version__.split(".")[0]) < 19:
+        # Older PyAV crashes on FLV when given `options`, and refuses a title that is not UTF-8.
+        settings = {"container_options": options, "metadata_errors": "ignore"}
     with open(path, "rb") as file:
         try:
-            container = av.open(file, "r", options=options, **lenient)
+            container = av.open(file, "r", **settings)
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{path} cannot be read as a video; check that it is one, and was saved whole."
