@@ -6,6 +6,7 @@
 __all__ = ['Reference', 'index_terms']
 
 # %% ../../nbs/dev/09_reference.ipynb #071a0ec8
+import dataclasses
 import inspect
 import json
 import re
@@ -17,6 +18,14 @@ import click
 from bs4 import BeautifulSoup
 
 # %% ../../nbs/dev/09_reference.ipynb #560de68b
+_CONVENTIONS = {
+    "n_clusters": "How many clusters to make.",
+    "random_state": "The same seed gives the same result.",
+    "n_iter_": "The number of rounds.",
+    "y": "Accepted for the sake of pipelines.",
+}
+
+
 def _prose(text: str) -> str:
     parts = text.replace("``", "`").split("`")
     literal = r"""("[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w)|(?<![\w-])--?[a-z][\w-]*|\bsmedoids_\w+)"""
@@ -28,7 +37,8 @@ def _entry(owner: str, name: str, kind: str, description: str) -> str:
     anchor = re.sub(r"\W+", "-", f"{owner} {name}").strip("-")
     term = f'[`{name}`]{{#{anchor} .term data-owner="{owner}"}}' if owner else f"`{name}`"
     kind = _prose(kind).replace("[", r"\[").replace("]", r"\]")
-    return f"{term} [{kind}]{{.kind}}\n:   {_prose(' '.join(description.split())) or '&nbsp;'}"
+    meaning = _prose(" ".join(description.split())) or _CONVENTIONS.get(name)
+    return f"{term} [{kind}]{{.kind}}" + (f"\n:   {meaning}" if meaning else "")
 
 # %% ../../nbs/dev/09_reference.ipynb #0dc009f7
 def _docstring(owner: str, symbol: Any) -> str:
@@ -55,7 +65,8 @@ def _signature(name: str, symbol: Any) -> str:
 # %% ../../nbs/dev/09_reference.ipynb #15ae7bfc
 def _python(symbol: Any) -> list[str]:
     name, is_class = symbol.__name__, inspect.isclass(symbol)
-    parts = [] if is_class and issubclass(symbol, Exception) else [_signature(name, symbol)]
+    is_result = is_class and (issubclass(symbol, Exception) or dataclasses.is_dataclass(symbol))
+    parts = [] if is_result else [_signature(name, symbol)]
     parts.append(_docstring(name, symbol))
     for method, value in inspect.getmembers(symbol, inspect.isroutine) if is_class else ():
         if method[0] != "_" and str(getattr(value, "__module__", "")).startswith("smedoids_nb"):
@@ -69,7 +80,7 @@ def _command(command: click.Command) -> list[str]:
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
     parts = [f"```text\n{usage}\n```", _prose(inspect.cleandoc(command.help or "")), "**Options**"]
     for option in command.params:
-        if record := option.get_help_record(context):
+        if isinstance(option, click.Option) and (record := option.get_help_record(context)):
             flags, value = re.split(r" (?![-/])|$", record[0], maxsplit=1)
             parts.append(_entry(context.command_path, flags, value, record[1]))
     return parts

@@ -10,16 +10,23 @@ import re
 from typing import Any
 
 # %% ../../nbs/dev/05_site.ipynb #5f6c5b72
+def _insert_prose(nb: Any, position: int, source: str) -> None:
+    fields = {**nb.cells[0], "id": f"inserted-{len(nb.cells)}", "source": source}
+    nb.cells.insert(position, type(nb.cells[0])(position, fields))
+
+
 class Fold:
     """An nbdev processor that decides what each code cell shows."""
 
     def __init__(self, nb: Any) -> None:
+        for position, cell in reversed(list(enumerate(nb.cells))):
+            if cell.source.startswith("%%terminal"):
+                commands = cell.source.split("\n", 1)[1]
+                _insert_prose(nb, position, f"```sh\n{commands}\n```")
+                cell.source = "#| echo: false\n#| classes: terminal"
         # nbdev takes the title and description from the first cell, and would drop the rest of it.
         title, description, *opening = nb.cells[0].source.split("\n\n")
-        nb.cells.insert(
-            1,
-            type(nb.cells[0])(1, {**nb.cells[0], "id": "opening", "source": "\n\n".join(opening)}),
-        )
+        _insert_prose(nb, 1, "\n\n".join(opening))
         nb.cells[0].source = f"{title}\n\n{description}"
         self.exports = any("default_exp" in cell.directives_ for cell in nb.cells)
         nb.has_docs_ = any(cell.source.startswith("show_doc(") for cell in nb.cells)
@@ -35,9 +42,10 @@ class Fold:
         imports_only = not re.sub(r"(?m)^(from \S+ )?import (\([^)]*\)|.*)", "", code).strip()
         if "default_exp" in cell.directives_ or (imports_only and self.exports):
             del cell["source"]
-        elif "export" in cell.directives_:
+        elif "export" in cell.directives_ or (imports_only and code):
             names = re.findall(r"(?m)^(?:def|class) (\w+)", code)
             summary = "Code: " + ", ".join(names[:4]).replace("_", "&#95;") if names else "Code"
+            summary = "Imports" if imports_only else summary
             cell.source = f'#| code-fold: true\n#| code-summary: "{summary}"\n{code}'
         else:
             cell.source = code
