@@ -65,6 +65,9 @@ def test_a_broken_clip_is_skipped_unless_all_are():
 
 
 def test_the_comparison_places_each_pick():
-    comparison = summarize_video("trip").comparison
+    summary = summarize_video("trip")
+    comparison = summary.comparison
     assert comparison.groups[comparison.picks].tolist() == [0, 1, 2]
-    assert not comparison.distances[comparison.picks].any() and comparison.distances.any()
+    assert np.array_equal(summary.labels[comparison.items], comparison.groups)
+    own = comparison.features[comparison.picks[comparison.groups]]
+    assert np.abs(comparison.features - own.astype(float)).mean(axis=1).max() < 8

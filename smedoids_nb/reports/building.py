@@ -39,7 +39,7 @@ from ..tables.pictures import picture_files
 
 # %% ../../nbs/reports/08_building.ipynb #50ee9e88
 Pictures: TypeAlias = Callable[[Array, int], list[Any]]
-"""Gives the pictures of some rows, in rising order, reduced to no less than a side."""
+"""Gives the pictures of some rows, in rising order, with no side reduced below a given length."""
 
 
 def read_files(paths: Sequence[Path], rows: Array, side: int) -> list[Any]:
@@ -78,11 +78,11 @@ class Grouping:
     codes: Array
     names: Sequence[str]
     sizes: Array
-    first_number: int = 1
-    representatives: Array | None = None
-    doubt: Array | None = None
+    first_number: int = 1  # that the page gives to group 0
+    representatives: Array | None = None  # a row for each group
+    doubt: Array | None = None  # by row: higher where the model is less sure of the group
     remark: Callable[[int], str] | None = None  # on a row
-    oddness: Array | None = None
+    oddness: Array | None = None  # by row, such as its reconstruction error
     mapped: Array | None = None  # the model's own coordinates for a map
     may_bend: bool = True  # whether the map may be t-SNE's
     by_name: bool = False  # whether remarks give a group's name, or its number
@@ -151,8 +151,8 @@ class _Writer:
 # %% ../../nbs/reports/08_building.ipynb #525e8571
 MOST_MARKERS, MARKER_ROOM = 60, 0.045
 _CAPTIONS = {
-    "projection": "projected onto a plane, which can hide a gap but not open one",
-    "t-SNE": "placed by t-SNE: neighbours are alike, but the gaps between islands mean little",
+    "projection": "projected onto a plane, which can hide a gap but cannot create one",
+    "t-SNE": "placed by t-SNE: neighbours are alike, but the sizes of the gaps mean little",
 }
 
 
@@ -308,6 +308,6 @@ def fill_in(page: Report, rows: Rows, grouping: Grouping, *listings: Listing) ->
     page.map = None if page.timeline else _map(rows, grouping, kept, weights, rows.unit)
     page.unit = rows.unit
     if shown < len(sizes):
-        page.lead = [*page.lead, f"Only the first {shown:,} of {len(sizes):,} groups are shown."]
+        page.lead.append(f"Only the first {shown:,} of {len(sizes):,} groups are shown.")
     page.left_out += _left_out(page, rows, len(kept), len(fields))
     return page

@@ -37,7 +37,7 @@ def printable(text: object, longest: int = 40) -> str:
 
 
 def short_name(path: object) -> str:
-    """A file's name without the folders above it, which are the user's own business."""
+    """A file's name without the folders above it, which may be private."""
     return printable(os.path.basename(os.path.abspath(str(path))), 200)
 
 
@@ -97,7 +97,7 @@ class Field:
 
     @cached_property
     def _form(self) -> str:
-        """Where the unit goes."""
+        """The unit in its place, with # for the number."""
         if not (unit := getattr(self.column.style, "unit", "")):
             return "#"
         cell = next((c for c in self.cells[:100].to_pylist() if c and unit in c), f"0 {unit}")

@@ -63,7 +63,10 @@ def first_distinct(rows: Array, keys: Array, count: int, shown: Array | None = N
 def choose_members(
     rows: Array, found: Distances, doubt: Array | None, first: int | None, count: int
 ) -> tuple[Array, Array, Array]:
-    """Of a group's `rows`: the representative, and `count` typical and borderline ones."""
+    """Of a group's `rows`: the representative, and `count` typical and borderline ones.
+
+    The representative is `first` if that is given, and otherwise the most typical row.
+    """
     rows = rows[np.argsort(found.own[rows], kind="stable")]
     margins = found.other[rows] - found.own[rows]
     doubts = -margins if doubt is None else doubt[rows]
@@ -79,7 +82,7 @@ EDGE = 0.005  # the share of rows at each end of an axis that may be moved in to
 
 
 def places_of(X: Matrix, codes: Array, may_bend: bool) -> tuple[Array, str]:
-    """Two coordinates for each row, from 0 to 1, and the method that gave them."""
+    """Two coordinates for each row, from 0 to 1, and the method: t-SNE only if `may_bend`."""
     from sklearn.utils.extmath import randomized_svd, row_norms
 
     X = X[:, np.unique(X.indices)] if sparse.issparse(X) else X - X.mean(axis=0)

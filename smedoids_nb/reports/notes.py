@@ -17,10 +17,10 @@ from ..tables.cells import Array
 
 # %% ../../nbs/reports/03_notes.ipynb #673ee69f
 def sampling_rates(sizes: Array, n_rows: int, wanted: float, shown: int | None = None) -> Array:
-    """Rows to draw for each unit of weight in each group, and last outside any group.
+    """The chance of being drawn for each unit of weight: by group, and last for rows in none.
 
-    The table gives about `wanted` rows in proportion, and small groups up to as many again, if
-    they are among the first `shown`.
+    About `wanted` rows are drawn in proportion to the groups' `sizes`. Small groups among the
+    first `shown` are raised to an equal share of `wanted`, which adds at most as many again.
     """
     if n_rows <= wanted:
         return np.full(len(sizes) + 1, 1e300)
@@ -47,10 +47,8 @@ def _promising(fields: list[Field], codes: Array, count: int) -> list[Field]:
         return fields
     values, members = np.array([field.values for field in numbers]), codes == np.c_[:count]
     with np.errstate(all="ignore"):
-        values = np.nan_to_num(
-            values
-            - np.nansum(values, 1, keepdims=True) / np.sum(values == values, 1, keepdims=True)
-        )
+        means = np.nansum(values, axis=1) / np.sum(~np.isnan(values), axis=1)
+        values = np.nan_to_num(values - means[:, None])
         shifts = np.nan_to_num(np.abs(members @ values.T) / np.linalg.norm(values, axis=1))
     best = np.unique(np.argsort(-shifts, axis=1)[:, : TESTED_COLUMNS // count])
     return [numbers[i] for i in best] + [f for f in fields if f.column.kind != "numbers"]

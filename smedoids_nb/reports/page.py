@@ -110,7 +110,7 @@ class Report:
 
     title: str
     source: str = ""
-    lead: Sequence[str] = ()
+    lead: list[str] = field(default_factory=list)
     heading: str = ""
     unit: str = "rows"
     groups: list[Group] = field(default_factory=list)

@@ -46,7 +46,7 @@ def picks_page(
         f"{percent(sizes.min() / sizes.sum())}."
     ]
     if not np.isclose(sizes.sum(), n):
-        page.lead = [*page.lead, f"The {unit} have weights, which count in all sizes and figures."]
+        page.lead.append(f"The {unit} have weights, which count in all sizes and figures.")
     grouping = Grouping(codes, names, sizes, representatives=picks, oddness=errors)
     return fill_in(page, rows, grouping, *listings)
 
@@ -58,10 +58,7 @@ def add_comparisons(
     picked, sample = rows.fields(picks), rows.fields(np.arange(len(rows.weights)))
     page.comparisons = compare(bins, sample, table, tally(bins, picked, weights))
     if np.ptp(weights) == 0 < np.ptp([group.size for group in page.groups]):
-        page.lead = [
-            *page.lead,
-            "The picks have equal weights, though their groups differ in size.",
-        ]
+        page.lead.append("The picks have equal weights, though their groups differ in size.")
     if (width := sum(f.column.kind in COMPARED_KINDS for f in picked)) > COMPARED_COLUMNS:
         page.left_out.append(f"The first {len(bins)} of {width:,} columns are compared.")
 
@@ -151,9 +148,5 @@ def labels_page(
         lambda row: f"given {names[codes[row]]}, looks like {printable(instead[row], 80)}",
     )
     sizes = np.bincount(codes, rows.weights)
-    return fill_in(
-        page,
-        rows,
-        Grouping(codes, names, sizes, doubt=-confidence, remark=remark, by_name=True),
-        wrong,
-    )
+    grouping = Grouping(codes, names, sizes, doubt=-confidence, remark=remark, by_name=True)
+    return fill_in(page, rows, grouping, wrong)

@@ -80,17 +80,10 @@ def _frame_rows(summary: VideoSummary) -> Rows:
     decimals = int(summary.duration < 600)
 
     def fields(rows: Array) -> list[Field]:
-        clips = [
-            printable(summary._names.get(clip.path, "")) for clip in footage.clip_of(items[rows])
-        ]
+        clips = [summary._names.get(clip.path, "") for clip in footage.clip_of(items[rows])]
         times = [clock(time, decimals) for time in footage.starts[items[rows]]]
-        return [
-            Field(
-                "time",
-                Column("identifier"),
-                pa.array(map(" ".join, zip(clips, times)), pa.string()),
-            )
-        ]
+        names = [f"{printable(clip)} {time}" for clip, time in zip(clips, times)]
+        return [Field("time", Column("identifier"), pa.array(names, pa.string()))]
 
     def pictures(rows: Array, side: int) -> list[Any]:
         return [as_displayed(*frame, side) for frame in footage.fetch(items[rows])]

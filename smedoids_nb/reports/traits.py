@@ -66,7 +66,7 @@ class Groups:
         return self.totals**2 / np.maximum(self.sums(self.weights**2), 1e-30)
 
     def differ(self, at: Any, share: Array, elsewhere: Array, tried: int, known: Any = 1) -> Array:
-        """Rules 2 and 3 for the groups `at`, if a share of the other rows is `known`."""
+        """Rules 2 and 3 for the groups `at`; `known` is the share of other rows with a value."""
         n, m = np.maximum(self.effective_sizes[0, at] - 1, 0), self.effective_sizes[1, at] * known
         pooled = (n * share + m * elsewhere) / np.maximum(n + m, 1e-300)
         evidence = n * _divergence(share, pooled) + m * _divergence(elsewhere, pooled)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'MARGIN', 'GRID', 'REACH', 'BLURS', 'FINE', 'COARSE', 'LEAST_DETAIL', 'COPY', 'NEIGHBOURS', 'PAIRS_AT_ONCE',
-           'COMPANY', 'FENCE', 'FEWEST', 'BLANK', 'TO_CHECK', 'NAMED', 'mismatch', 'find_copies', 'find_odd', 'Flags',
+           'ODD_RANK', 'FENCE', 'FEWEST', 'BLANK', 'TO_CHECK', 'NAMED', 'mismatch', 'find_copies', 'find_odd', 'Flags',
            'flag_pictures']
 
 # %% ../../nbs/summaries/11_copies.ipynb #dc66a647
@@ -109,9 +109,7 @@ def find_copies(decoded: Decoded) -> Array:
     return np.where(original == np.arange(len(original)), -1, original)
 
 # %% ../../nbs/summaries/11_copies.ipynb #801192dd
-COMPANY = (
-    5  # the neighbour whose distance counts, so that a few odd pictures do not hide each other
-)
+ODD_RANK = 5  # the neighbour whose distance counts, so a few odd pictures cannot hide each other
 FENCE = 3
 FEWEST = 20  # distinct pictures; the quartiles of fewer say little
 BLANK = 6  # grey levels from the darkest point of a thumbnail to the lightest
@@ -119,7 +117,7 @@ BLANK = 6  # grey levels from the darkest point of a thumbnail to the lightest
 
 def find_odd(X: Array, thumbnails: Array) -> Array:
     """The positions of the blank pictures, and then of those with odd rows in `X`, oddest first."""
-    away = np.zeros(len(X)) if len(X) < FEWEST else _neighbours(X, COMPANY)[1].max(axis=1)
+    away = np.zeros(len(X)) if len(X) < FEWEST else _neighbours(X, ODD_RANK)[1].max(axis=1)
     low, high = np.quantile(away, [0.25, 0.75])
     away[np.ptp(thumbnails, axis=(1, 2)) <= BLANK] = np.inf
     is_odd = away > max(high + FENCE * (high - low), DIFFERENT)

@@ -70,11 +70,11 @@ Packet: TypeAlias = "av.Packet[Any]"
 
 
 class Span(NamedTuple):
-    """Some packets, by the bounds of their numbers."""
+    """The packets numbered from `first` up to `stop`, or to the end of the file."""
 
     first: int = 0
     stop: int | None = None
-    mark: tuple[int, int] | None = None  # the first one's stamp and byte, if a seek finds it
+    mark: tuple[int, int] | None = None  # the first one's stamp and offset, if a seek finds it
 
 
 @dataclass
@@ -83,9 +83,7 @@ class PacketLog:
 
     stamps: "array[float]" = field(default_factory=lambda: array("d"))  # by packet; NaN if absent
     lengths: "array[float]" = field(default_factory=lambda: array("f"))  # by packet, in seconds
-    places: "array[int]" = field(
-        default_factory=lambda: array("q")
-    )  # by packet of an index: its byte
+    places: "array[int]" = field(default_factory=lambda: array("q"))  # by packet: its byte offset
     packet_of: "array[int]" = field(default_factory=lambda: array("i"))  # by frame: its packet
     is_key: bytearray = field(default_factory=bytearray)  # by frame: can decoding start here?
     damage: list[int] = field(default_factory=list)  # the numbers of the bad packets

@@ -126,9 +126,8 @@ class ImageSummary(Summary):
 
     def _file_name(self, i: int) -> str:
         original = self._original(i)
-        return (
-            original.stem[:50] + original.suffix
-        )  # 50 letters leave room under any limit on names.
+        # 50 letters leave room under any limit on names.
+        return original.stem[:50] + original.suffix
 
     def _write(self, i: int, path: Path) -> None:
         shutil.copyfile(self._original(i), path)

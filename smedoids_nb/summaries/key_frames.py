@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SAME', 'SAMPLE_SIZE', 'GLITCH_FRAMES', 'GLITCH_SECONDS', 'SAME_SCENE', 'SAME_FRAME', 'NEW_VIEW', 'RESCALED', 'PAGE',
            'LEAST_CONTRAST', 'SHARING_RADII', 'LOCALITY', 'Digest', 'digest_frames', 'find_scenes', 'find_repeats',
-           'count_frames', 'pick_candidates', 'remembered', 'label_frames']
+           'count_frames', 'pick_candidates', 'digest_thumbnails', 'label_frames']
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #fd0b5ce2
 from collections.abc import Iterable
@@ -88,7 +88,7 @@ def digest_frames(
     if clear.any():
         rows, positions = sketch.rows, np.concatenate(middles)[sketch.positions]
         weights = np.maximum(sketch.weights, 1)  # A row that was only kept stands for itself.
-    else:  # With nothing else to show, a blank frame is the honest summary.
+    else:  # With nothing else to show, the summary is of the blank frames.
         kept = leaders(sample, SAME)
         rows, positions, weights = sample[kept], kept * stride, np.ones(len(kept))
     clip_of = np.searchsorted(firsts, positions, side="right") - 1
@@ -157,7 +157,7 @@ LEAST_CONTRAST = 12.0  # grey levels, so that the noise of a plain picture makes
 
 
 def count_frames(digest: Digest, scenes: NDArray[np.intp], times: NDArray[np.float64]) -> int:
-    """Return how many frames the content deserves."""
+    """Return the automatic number of key frames."""
     seconds = np.bincount(digest.shots, np.diff(times))
     total = 0
     for scene in np.unique(scenes[scenes >= 0] if scenes.max() >= 0 else scenes):
@@ -208,7 +208,7 @@ def pick_candidates(
     return np.sort(picks[leaders(digest.candidates[picks], SAME)])
 
 # %% ../../nbs/summaries/06_key_frames.ipynb #5ae86ed0
-def remembered(digest: Digest) -> tuple[NDArray[np.intp], Thumbnails]:
+def digest_thumbnails(digest: Digest) -> tuple[NDArray[np.intp], Thumbnails]:
     """Return the ascending numbers of the candidates and sampled frames, and their thumbnails."""
     sampled = np.arange(len(digest.sample)) * digest.stride
     known, first = np.unique(np.append(digest.positions, sampled), return_index=True)
@@ -217,12 +217,10 @@ def remembered(digest: Digest) -> tuple[NDArray[np.intp], Thumbnails]:
 
 def label_frames(digest: Digest, picks: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return for each frame the position in `picks` of its key frame, or -1 if it is not clear."""
-    known, rows = remembered(digest)
+    known, rows = digest_thumbnails(digest)
     elsewhere = digest.shots[known, None] != digest.shots[digest.positions[picks]]
-    beyond_any_distance = 256
-    labels = (distances(rows, digest.candidates[picks]) + beyond_any_distance * elsewhere).argmin(
-        axis=1
-    )
+    penalty = 256 * elsewhere  # more than any distance
+    labels = (distances(rows, digest.candidates[picks]) + penalty).argmin(axis=1)
     # Moving the shots far apart in time keeps a frame from following one across a cut.
     when = np.arange(len(digest.shots)) + digest.shots * float(len(digest.shots))
     labels = labels[np.searchsorted((when[known[1:]] + when[known[:-1]]) / 2, when)]

@@ -53,12 +53,6 @@ class Comparison:
     groups: NDArray[np.intp]  # for each, the pick that stands for it
     picks: NDArray[np.intp]  # the row of each pick
 
-    @property
-    def distances(self) -> NDArray[np.float32]:
-        """The Euclidean distance of each item from its pick."""
-        own = self.features[self.picks[self.groups]]
-        return np.linalg.norm(np.subtract(self.features, own, dtype=np.float32), axis=1)
-
 # %% ../../nbs/summaries/08_output.ipynb #b41ab077
 SHEET, TABLE = "contact_sheet.png", "summary.csv"
 LARGEST_SHEET = 300  # pictures; such a sheet is already about 4,000 pixels wide

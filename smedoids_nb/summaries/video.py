@@ -29,11 +29,11 @@ from smedoids_nb.summaries.key_frames import (
     Digest,
     count_frames,
     digest_frames,
+    digest_thumbnails,
     find_repeats,
     find_scenes,
     label_frames,
     pick_candidates,
-    remembered,
 )
 from .output import Columns, Comparison, Summary, as_png, check_count
 from .sheet import Timeline, clock, contact_sheet
@@ -223,7 +223,7 @@ Choice = tuple[NDArray[np.intp], Comparison]
 
 
 def _by_look(digest: Digest, chosen: NDArray[np.intp]) -> Choice:
-    labels, (items, rows) = label_frames(digest, chosen), remembered(digest)
+    labels, (items, rows) = label_frames(digest, chosen), digest_thumbnails(digest)
     items, rows = items[labels[items] >= 0], rows[labels[items] >= 0]
     picks = items.searchsorted(digest.positions[chosen])
     return labels, Comparison(items, rows, labels[items], picks)
@@ -262,7 +262,7 @@ def _warn_if_short(name: object, any_clear: Any, count: int, asked: int) -> None
     if not any_clear:
         warnings.warn(f"There is nothing but blank frames and fades in {name}.", stacklevel=3)
     elif count < asked:
-        message = f"{asked} frames were asked for, but {name} has only {count} distinct to show."
+        message = f"{asked} frames were asked for, but {name} has only {count} that differ."
         warnings.warn(message, stacklevel=3)
 
 

@@ -81,7 +81,7 @@ def _in_srgb(picture: Image.Image) -> Image.Image:
 
 # %% ../../nbs/support/12_colour.ipynb #a15b1b27
 def _eight_bits(picture: Image.Image) -> Image.Image:
-    """Return a grey picture of 12 to 32 bits with 8."""
+    """Reduce a grey picture of 12 to 32 bits to 8."""
     tiff = getattr(picture, "tag_v2", {})
     bits = min(16, *tiff.get(ExifTags.Base.BitsPerSample, [16]))
     levels = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)

@@ -200,9 +200,7 @@ def _column_parts(column: Any) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):  # Arrow takes only some kinds of category.
         values = column.array
         return {"codes": values.codes, "categories": values.categories, "ordered": values.ordered}
-    if isinstance(
-        column.dtype, pd.ArrowDtype
-    ):  # pandas cannot read back the names of all of these.
+    if isinstance(column.dtype, pd.ArrowDtype):  # pandas cannot parse all these types' names.
         return column.array.__arrow_array__().combine_chunks()
     return pa.Table.from_pandas(pd.DataFrame({"values": column.array}))
 
