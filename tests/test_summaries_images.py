@@ -136,7 +136,7 @@ def test_every_subject_is_shown_despite_framing_and_exposure(tmp_path, seed):
         view = picture(100 * seed + subject + 50, (110, 80))
         (tmp_path / str(subject)).mkdir()
         for take in range(count):
-            photo = view.crop(tuple(rng.integers([0, 0, 102, 74], [9, 7, 111, 81])))
+            photo = view.crop(rng.integers([0, 0, 102, 74], [9, 7, 111, 81]).tolist())
             photo = ImageEnhance.Brightness(photo).enhance(rng.uniform(0.6, 1.2))
             photo.save(tmp_path / f"{subject}/{take}.jpg")
     summary = summarize_images(tmp_path, 5)
