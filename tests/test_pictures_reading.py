@@ -94,7 +94,9 @@ def test_a_picture_stored_on_its_side_is_turned(tmp_path, mode, ending):
 
 
 def test_a_200_megapixel_photograph_is_read_but_not_a_larger_one(tmp_path):
-    Image.new("L", (16320, 12240), 90).save(tmp_path / "phone.jpg")
+    limit, tags = Image.MAX_IMAGE_PIXELS, Image.Exif()
+    tags[0x010F] = "a camera"
+    Image.new("L", (16320, 12240), 90).save(tmp_path / "phone.jpg", exif=tags)
     data = (tmp_path / "phone.jpg").read_bytes()
     size = (12240).to_bytes(2) + (16320).to_bytes(2)
     (tmp_path / "huge.jpg").write_bytes(data.replace(size, (60000).to_bytes(2) * 2, 1))
@@ -102,6 +104,7 @@ def test_a_200_megapixel_photograph_is_read_but_not_a_larger_one(tmp_path):
         summary = summarize_images(tmp_path)
     assert [path.name for path in summary.paths] == ["phone.jpg"]
     assert summary.sheet().getpixel((200, 200)) == (90, 90, 90)
+    assert Image.MAX_IMAGE_PIXELS == limit
 
 
 def test_formats_that_are_not_read_are_named(tmp_path):
