@@ -29,16 +29,19 @@ website:
       - section: Smedoids, step by step
         contents:
           - auto: smedoids/*.ipynb
-          - experiments/10_usps.ipynb
-          - experiments/11_faces.ipynb
-          - experiments/12_figures.ipynb
-          - experiments/15_streams.ipynb
-          - experiments/30_one_shot_video.ipynb
-          - experiments/31_multi_shot_video.ipynb
+          - section: Experiments
+            contents:
+              - experiments/10_usps.ipynb
+              - experiments/11_faces.ipynb
+              - experiments/12_figures.ipynb
+              - experiments/15_streams.ipynb
+              - experiments/30_one_shot_video.ipynb
+              - experiments/31_multi_shot_video.ipynb
       - section: MKKLV, step by step
         contents:
           - auto: mkklv/*.ipynb
-          - auto: experiments/2*.ipynb
+          - section: Experiments
+            contents: experiments/2*.ipynb
       - section: Python reference
         href: reference/01_python.ipynb
         contents: reference/python/*.ipynb
@@ -52,8 +55,9 @@ website:
           - experiments/14_estimates.ipynb
           - experiments/16_boosting.ipynb
           - experiments/32_pictures.ipynb
-          - auto: experiments/4*.ipynb
-          - auto: benchmarks/*.ipynb
+          - experiments/40_labelling.ipynb
+          - section: Speed and memory
+            contents: benchmarks/*.ipynb
       - section: Inside the library (optional)
         contents:
           - 01_kernels.ipynb

@@ -26,7 +26,10 @@ def page_of(notebook):
 
 @cache
 def read(page):
-    return BeautifulSoup(page.read_text("utf-8"), "html.parser")
+    html = page.read_text("utf-8")
+    if page != SITE / "index.html":  # The sidebar is most of a page, and the same on all of them.
+        html = re.sub(r'(?s)<nav id="quarto-sidebar".*?</nav>', "", html)
+    return BeautifulSoup(html, "html.parser")
 
 
 def follow(page, link):
@@ -89,3 +92,18 @@ def test_reference_has_every_public_name_and_command():
         for h in read(page).select("h1, h2")
     }
     assert {*smedoids_nb.__all__, *(f"smedoids {name}" for name in COMMANDS)} <= headings
+
+
+@pytest.mark.parametrize("page", sorted(SITE.glob("reference/*/*.html")), ids=lambda p: p.stem)
+def test_reference_is_clean_and_whole(page):
+    main = read(page).main
+    assert not [term.text for term in main.select(".term") if not term.find_parent("dt")]
+    assert not re.findall(r".{0,30}(?:doctest|[“”‘]).{0,30}", main.text)
+
+
+@pytest.mark.parametrize("page", sorted(SITE.glob("guides/*.html")), ids=lambda p: p.stem)
+def test_guide_opens_with_a_command_and_hides_its_scaffolding(page):
+    main = read(page).main
+    first = main.find(["pre", "h2"])
+    assert "sh" in first["class"] and "smedoids " in first.text
+    assert not re.findall(r"%%terminal|scratch\b|smedoids_nb\.(?:dev|cli)", main.text)

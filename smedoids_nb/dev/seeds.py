@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 
 from ..plots.style import PALETTE, new_figure
@@ -60,7 +61,8 @@ def show_views(views: Mapping[str, Array], labels: Any, size: Any = 14) -> Any:
     shape = len(views), len(KINDS)
     each = zip(axes, views.values(), np.broadcast_to(labels, shape), np.broadcast_to(size, shape))
     for panel, view, own, sizes in each:
-        panel.scatter(*view.T, s=sizes, c=np.array(PALETTE)[own], linewidths=0)
+        in_order = pd.factorize(own)[0]  # so that a kind keeps its colour from figure to figure
+        panel.scatter(*view.T, s=sizes, c=np.array(PALETTE)[in_order], linewidths=0)
     return figure
 
 
