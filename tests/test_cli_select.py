@@ -305,6 +305,7 @@ def test_a_plain_run_does_not_wait_for_scikit_learn(tmp_path):
     mixed.assign(note=words).to_csv(tmp_path / "texts.csv", index=False)
     np.save(tmp_path / "numbers.npy", rng.random((90, 3)))
     code = """import sys; from smedoids_nb.cli.main import main
+import smedoids_nb.jobs.select as job; job.LONG_FILE_BYTES = 0  # so that a thread imports, too
 for file in "mixed.csv", "texts.csv", "numbers.npy":
     assert main(["select", file, "-n", "5", "--assign", file + ".all.csv"]) == 0
 assert not {"sklearn", "matplotlib"} & set(sys.modules)"""

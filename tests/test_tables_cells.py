@@ -158,7 +158,7 @@ def test_formulas_are_guarded_and_our_outputs_read_back(capsys):
     def select(arguments):
         assert main(["select", "t.csv", *arguments.split()]) == 0
         out, err = capsys.readouterr()
-        return {row[2]: row[3] for row in csv.reader(io.StringIO(out, newline=""))}, err
+        return {row[-2]: row[-1] for row in csv.reader(io.StringIO(out, newline=""))}, err
 
     with pytest.warns(UserWarning, match="--exact"):
         write_table("out.csv", {"smedoids_row": np.arange(6)}, read_table("t.csv"))

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from smedoids_nb.tables.cells import Table
+from smedoids_nb.tables.cells import Table, as_text, spell
+from smedoids_nb.tables.csv_text import csv_text
 from smedoids_nb.tables.reading import read_table
 from smedoids_nb.tables.writing import check_output, table_writer, write_table
 
@@ -99,3 +100,41 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path):
     with pytest.raises(ValueError, match="too long for a workbook"):
         write_table(tmp_path / "out.xlsx", {"text": ["x" * 40_000]})
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:Text that a spreadsheet")
+@pytest.mark.parametrize("seed", range(20))
+def test_columns_are_written_as_pythons_writer_writes_rows(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr("smedoids_nb.tables.writing._CELLS_AT_ONCE", 200)
+    rng = np.random.default_rng(seed)
+    pieces = [*"a7 ,\t\"\r\n'=-+@.é＝", "-1.5"][: rng.integers(1, 18)]
+    n, exact = rng.integers(1, 150), bool(seed % 2)
+    rows = [
+        [
+            None if size > 3 else "".join(rng.choice(pieces, size))
+            for size in rng.integers(5, size=3)
+        ]
+        for _ in range(n)
+    ]
+    columns = [pa.chunked_array([c[:9], c[9:]], pa.string()) for c in zip(*rows)]
+    for name, separator in {"out.csv": ",", "out.tsv": "\t"}.items():
+        table = Table("", pa.table(columns, list("xyz")))
+        write_table(tmp_path / name, {"n": np.arange(n)}, table, exact=exact)
+        expected = csv_text(
+            [list("nxyz"), *([i, *r] for i, r in enumerate(rows))], separator, exact
+        )
+        assert (tmp_path / name).read_bytes().decode() == expected
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [None, None],
+        [dt.date(2024, 2, 29), dt.date(812, 1, 1), None],
+        [dt.datetime(2024, 2, 29), dt.datetime(1960, 1, 1, 23, 59, 7), None],
+        [dt.datetime(2024, 2, 29), dt.datetime(2024, 2, 29, 1, 2, 3, 500)],
+        [dt.datetime(2024, 2, 29, tzinfo=dt.UTC)],
+    ],
+)
+def test_dates_are_spelled_as_in_python(values):
+    assert as_text(pa.array(values)).to_pylist() == list(map(spell, values))

@@ -6,7 +6,6 @@
 __all__ = ['cluster']
 
 # %% ../../nbs/cli/13_cluster.ipynb #616edec9
-import os
 from contextlib import suppress
 from typing import Any
 
@@ -82,7 +81,6 @@ def cluster(**options: Any) -> None:
     and, with several views, smedoids_disagrees (one that contradicts the others about the row).
     Then come your own cells or, with several files, the columns that name the rows.
     """
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from smedoids_nb.jobs.cluster import ClusterRequest, cluster_files
 
     cluster_files(ClusterRequest(**options))

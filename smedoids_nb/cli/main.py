@@ -8,6 +8,7 @@ __all__ = ['COMMANDS', 'smedoids', 'main', 'program']
 # %% ../../nbs/cli/01_main.ipynb #58659042
 import gc
 import logging
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -99,6 +100,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 # %% ../../nbs/cli/01_main.ipynb #1eb1c363
 def program() -> int:
     """The entry point of the installed command."""
+    # Arrow's own allocator reserves a gigabyte at once, which a limit on memory would count.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(100_000)
     status = main()
     gc.freeze()

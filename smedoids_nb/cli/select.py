@@ -6,7 +6,6 @@
 __all__ = ['select']
 
 # %% ../../nbs/cli/11_select.ipynb #a9cb0c01
-import os
 from typing import Any
 
 import click
@@ -72,8 +71,6 @@ def select(
     .npy, .npz or .mat. The picks are written best first: smedoids_row (the position among the data
     rows, from 0), smedoids_weight (how many rows it stands for), and then your own cells.
     """
-    # Arrow's own allocator reserves a gigabyte at once, which a limit on memory would count.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from smedoids_nb.jobs.select import Outputs, select_rows
 
     outputs = Outputs(output, assign, plot, exact, options.pop("report"), options.pop("save"))

@@ -20,7 +20,8 @@ from ..selection.passes import ONE_CLASS, Batch, reduce_in_tree, reduce_on_dask
 from ..support.errors import InputError
 from ..support.threads import Result, progress_bar
 from ..support.validation import Array, as_matrix
-from ..tables.cells import Cells, Table, as_text, listing, plain
+from ..tables.cells import Table, as_text, listing, plain
+from ..tables.features import labels_of
 from ..tables.frames import sample_size, telling_rows
 from ..tables.large import Source, stack_cells
 from ..tables.numbers import NumberStyle, number_style
@@ -72,14 +73,6 @@ def sample_of(runner: PassRunner) -> Table:
     return replace(source.head, cells=runner.run("sampling", task, lambda *all: stack_cells(all)))
 
 # %% ../../nbs/jobs/04_batches.ipynb #5b21fa51
-def _spellings(cells: Cells) -> tuple[Cells, Array]:
-    """The distinct cells as text, and each cell's position among them."""
-    cells = plain(cells)
-    cells = as_text(cells) if cells.type.num_fields or cells.null_count == len(cells) else cells
-    distinct = cells.dictionary_encode(null_encoding="encode")
-    return as_text(distinct.dictionary).fill_null(""), distinct.indices.to_numpy()
-
-
 def class_name(spelling: str) -> str:
     """The class that a cell names."""
     return unicodedata.normalize("NFC", " ".join(spelling.split()))
@@ -87,7 +80,7 @@ def class_name(spelling: str) -> str:
 
 def classes_of(block: Table, column: str, start: int, noun: str = "class") -> dict[str, Any]:
     """The rows of each class, in a block that begins at row `start`."""
-    spellings, positions = _spellings(block.column(column))
+    spellings, positions = labels_of(block.column(column))
     named = np.array([class_name(text) for text in spellings.to_pylist()], object)
     names, codes = np.unique(named, return_inverse=True)
     order = np.argsort(codes[positions], kind="stable")
@@ -120,7 +113,7 @@ MOST_CLASSES = 0.9  # as a share of the rows; past it nearly every class has one
 
 
 def _check_classes(sample: Table, by: str) -> None:
-    spellings = _spellings(sample.column(by))[0]
+    spellings = labels_of(sample.column(by))[0]
     fractions = np.count_nonzero(number_style(spellings, by, ".").read(spellings) % 1 > 0)
     if fractions > FEW_CLASSES or len(spellings) > max(FEW_CLASSES, MOST_CLASSES * len(sample)):
         raise InputError(
@@ -149,7 +142,7 @@ class BatchEncoder:
 
     def spellings(self, block: Table) -> list[str]:
         """The distinct cells that name the block's classes."""
-        return [] if self.by is None else _spellings(block.column(self.by))[0].to_pylist()
+        return [] if self.by is None else labels_of(block.column(self.by))[0].to_pylist()
 
     def _weights(self, start: int, block: Table) -> Array:
         if self.weight is None:

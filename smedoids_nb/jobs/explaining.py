@@ -23,7 +23,7 @@ from ..tables.cells import Table
 from ..tables.kinds import Column
 
 # %% ../../nbs/jobs/07_explaining.ipynb #677345b1
-ASSIGNED_ROWS = 4000
+ASSIGNED_ROWS = 4000  # the largest of 100 groups then have dozens of rows each
 
 
 def _nearest_in_class(choice: Choice, batch: Batch) -> Array:
@@ -48,11 +48,10 @@ def notes_on_picks(
         size = min(len(sample), ASSIGNED_ROWS)
         sample = sample.take(np.sort(np.random.default_rng(0).choice(len(sample), size, False)))
         batch = encoder.batch(0, sample)
-        codes = (
-            choice.assigner.assign(batch, False)[0]
-            if selection
-            else _nearest_in_class(choice, batch)
-        )
+        if selection is None:
+            codes = _nearest_in_class(choice, batch)
+        else:
+            codes = choice.assigner.assign(batch, errors=False)[0]
         weights = batch.weights
     if choice.settings.balance == "equal":  # the picks' weights are then not the groups' sizes
         sizes = np.bincount(codes, weights, len(sizes)) * sizes.sum() / (weights.sum() or 1)

@@ -101,11 +101,9 @@ def _as_in_table(labels: Cells, written: Cells, own: Cells) -> Cells:
     text = trimmed(labels)
     places = np.array(pc.index_in(_values(text), _values(unused), skip_nulls=True).fill_null(-1))
     places[holds(pc.is_in(text, own))] = -1
-    return (
-        pc.coalesce(pick_cells(unused, places), as_text(labels).cast(pa.string()))
-        if (places >= 0).any()
-        else labels
-    )
+    if (places < 0).all():
+        return labels
+    return pc.coalesce(pick_cells(unused, places), as_text(labels).cast(pa.string()))
 
 
 def _values(text: Cells) -> Cells:

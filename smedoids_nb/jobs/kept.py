@@ -14,16 +14,14 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .edits import edited, is_filled, trimmed
 from .locating import rows_by_key, rows_by_position
 from .matching import columns_in, key_column
 from ..support.errors import InputError
-from ..tables.cells import GAP, Array, Cells, Table, is_text, listing, matches, plain
-from ..tables.csv_text import unguarded
+from ..tables.cells import GAP, Array, Cells, Table, listing, matches, plain
 from ..tables.large import Source
-from ..tables.reading import WORKBOOKS, read_table
+from ..tables.reading import WORKBOOKS, read_table, unguarded_columns
 from ..tables.writing import as_arrow
 
 # %% ../../nbs/jobs/15_kept.ipynb #60d49130
@@ -75,10 +73,8 @@ def _read_our_sheet(path: str) -> Table:
 
     for sheet in CalamineWorkbook.from_path(path).sheet_names:
         with suppress(InputError):
-            if (
-                "smedoids_row"
-                in (other := read_table(path, header=True, footer=0, sheet=sheet)).names
-            ):
+            other = read_table(path, header=True, footer=0, sheet=sheet)
+            if "smedoids_row" in other.names:
                 return other
     return table
 
@@ -88,14 +84,8 @@ def read_earlier(path: str) -> Table:
     table = _read_our_sheet(path)
     if not isinstance(table.cells, pa.Table):
         raise InputError(f"{path} has no named columns; give an output of select.")
-    columns = [
-        pa.array([cell and unguarded(cell) for cell in cells.to_pylist()], cells.type)
-        if is_text(cells) and pc.any(pc.starts_with(cells, "'")).as_py()
-        else cells
-        for cells in table.cells
-    ]
     notes = [re.sub(r" \(--.* overrules\)", "", note) for note in table.notes]
-    return replace(table, cells=pa.table(columns, table.names), notes=notes)
+    return replace(table, cells=pa.table(unguarded_columns(table.cells), table.names), notes=notes)
 
 # %% ../../nbs/jobs/15_kept.ipynb #7ccbeea3
 def _aligned(earlier: Table, table: Table, key: str | None) -> Table:

@@ -29,7 +29,7 @@ from ..tables.kinds import Column
 from ..tables.large import Source, stack_cells
 
 # %% ../../nbs/jobs/08_picks_page.ipynb #d63c1a04
-class _Survey(NamedTuple):
+class _Collected(NamedTuple):
     cells: Any
     features: Matrix
     positions: Array
@@ -40,21 +40,21 @@ class _Survey(NamedTuple):
     sizes: Array
     tallies: dict[str, Array]
 
-    def pruned(self) -> "_Survey":
+    def pruned(self) -> "_Collected":
         rows = np.union1d(np.flatnonzero(self.wanted), oddest_of(self.errors))
         taken = [take_rows(each, rows) for each in self[:-2]]
-        return _Survey._make([*taken, *self[-2:]])
+        return _Collected._make([*taken, *self[-2:]])
 
 
-def _joined(*parts: _Survey) -> _Survey:
+def _joined(*parts: _Collected) -> _Collected:
     cells, features, *arrays, sizes, tallies = zip(*parts)
     totals = {name: sum(each[name] for each in tallies) for name in tallies[0]}
     joined = stack_cells(cells), stack_rows(features), *map(np.concatenate, arrays)
-    return _Survey._make([*joined, sum(sizes), totals]).pruned()
+    return _Collected._make([*joined, sum(sizes), totals]).pruned()
 
 # %% ../../nbs/jobs/08_picks_page.ipynb #48878095
 @dataclass(frozen=True)
-class _Surveyor:
+class _Collector:
     encoder: BatchEncoder
     assigner: Assigner
     picks: Array
@@ -63,10 +63,10 @@ class _Surveyor:
     compared: Mapping[str, Column]
     encoded: Batch | None
 
-    def __call__(self, piece: Source) -> _Survey:
+    def __call__(self, piece: Source) -> _Collected:
         return reduce(_joined, (self._of_block(*block) for block in piece.blocks()))
 
-    def _of_block(self, start: int, block: Table) -> _Survey:
+    def _of_block(self, start: int, block: Table) -> _Collected:
         batch = self.encoded or self.encoder.batch(start, block)
         codes, errors = self.assigner.assign(batch, errors=True)
         positions, weights = start + np.arange(len(block)), np.zeros(len(block))
@@ -76,7 +76,7 @@ class _Surveyor:
         sizes = np.bincount(codes + 1, batch.weights, len(self.picks) + 1)[1:]
         tallies = tally(self.bins, fields_of(block, self.compared, None), batch.weights)
         by_row = positions, np.maximum(codes, 0), errors * (batch.weights > 0), weights, wanted
-        return _Survey(block.cells, batch.rows, *by_row, sizes, tallies).pruned()
+        return _Collected(block.cells, batch.rows, *by_row, sizes, tallies).pruned()
 
 
 def page_of_picks(
@@ -92,7 +92,7 @@ def page_of_picks(
     bins = {} if sample.pictures else bins_of(fields_of(sample, columns, some))
     rates = sampling_rates(choice.weights, len(source), wanted, MOST_GROUPS)
     compared, encoded = {n: columns[n] for n in bins}, choice.batch if source.whole else None
-    task = _Surveyor(encoder, choice.assigner, choice.rows, rates, bins, compared, encoded)
+    task = _Collector(encoder, choice.assigner, choice.rows, rates, bins, compared, encoded)
     found = runner.run("describing", task, _joined)
 
     rows = rows_of(replace(sample, cells=found.cells), columns, found.features, found.weights)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from smedoids_nb.jobs.views import FileViews
 
 # %% ../../nbs/jobs/25_saved.ipynb #f53db500
-def _plain(encoder: Any) -> Any:
+def _storable(encoder: Any) -> Any:
     if isinstance(encoder, PictureEncoder):
         return {"pictures": encoder.model}
     return TableEncoder._from(encoder) if isinstance(encoder, PlainEncoder) else vars(encoder)
@@ -82,7 +82,7 @@ def save_picks(path: Path, choice: "Choice", encoder: Any, by: str | None) -> No
         scores[inside[name]] = models[name].score_samples(batch.rows[some[inside[name]]])
     limit = _limit(scores, batch.weights[some] * ~np.isin(some, choice.places))
     parts = {"model": models if by else models[""], "rows": rows, "by": by, "limit": limit}
-    save({"command": "select", "encoder": _plain(encoder), **parts}, path)
+    save({"command": "select", "encoder": _storable(encoder), **parts}, path)
 
 
 def save_clusters(path: Path, model: Any, views: "FileViews", key: str | None, seed: int) -> None:
@@ -91,12 +91,12 @@ def save_clusters(path: Path, model: Any, views: "FileViews", key: str | None, s
     tables = [e.transform(table.cells) for e, (table, *_) in zip(encoders, views.sources)]
     scorers = fit_scorers(tables, np.array([at for *_, at in views.sources]), seed)
     recipes = [{k: v for k, v in each.items() if k != "encoder"} for each in views.recipes]
-    parts = {"encoder": [*map(_plain, encoders)], "model": model, "views": recipes, "key": key}
+    parts = {"encoder": [*map(_storable, encoders)], "model": model, "views": recipes, "key": key}
     save({"command": "cluster", **parts, **scorers}, path)
 
 
 def save_labels(path: Path, model: Any, encoder: Any, X: Matrix, classes: Any, seed: int) -> None:
     """Write the result of `label`, whose `model` was fitted on `X`."""
     scorers = fit_scorers([X], np.arange(X.shape[0])[None], seed)
-    parts = {"encoder": _plain(encoder), "model": model, "classes": list(classes)}
+    parts = {"encoder": _storable(encoder), "model": model, "classes": list(classes)}
     save({"command": "label", **parts, **scorers}, path)

@@ -20,6 +20,7 @@ import pyarrow as pa
 
 from ..support import files
 from ..support.errors import InputError
+from ..support.threads import thread_count
 from ..tables.cells import Table
 from ..tables.large import Source, open_source
 from ..tables.parquet import source_files
@@ -76,10 +77,16 @@ def _check_balance(balance: bool | None, equal_weights: bool, by: str | None) ->
 LONG_FILE_BYTES = 2**22  # a shorter one is read at once, and a mistake in it reported at once
 
 
+def _load_libraries() -> None:
+    import_module("pandas")
+    import_module("smedoids_nb.jobs.picking")
+    thread_count()  # loads BLAS
+
+
 def _open(file: str, in_pieces: bool, reading: Mapping[str, Any]) -> Source:
     with ThreadPoolExecutor(1) as importer:
         if file != "-" and os.path.getsize(file) > LONG_FILE_BYTES:
-            importer.submit(import_module, "smedoids_nb.jobs.picking")
+            importer.submit(_load_libraries)
         source = open_source(file, in_pieces, **reading)
     if in_pieces and source.whole:
         raise InputError(f"Workers cannot read {file} in pieces; save it as Parquet or .npy.")

@@ -12,6 +12,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -25,9 +26,7 @@ from numpy.typing import NDArray
 from ..support.errors import InputError
 
 # %% ../../nbs/tables/01_cells.ipynb #8e3b001d
-Array: TypeAlias = NDArray[
-    Any
-]  # not from `validation`, so that reading need not wait for scikit-learn
+Array: TypeAlias = NDArray[Any]
 Cells: TypeAlias = Any
 """One column: a pyarrow Array or ChunkedArray."""
 
@@ -82,7 +81,11 @@ def as_text(cells: Cells) -> Cells:
     cells = plain(cells)
     if is_text(cells):
         return cells
-    if pa.types.is_primitive(cells.type) and not pa.types.is_temporal(cells.type):
+    if pa.types.is_timestamp(cells.type) and not cells.type.tz:
+        with suppress(pa.ArrowInvalid):  # Arrow spells fractions of a second unlike Python
+            return cells.cast(pa.timestamp("s")).cast(pa.string())
+    simple = pa.types.is_primitive(cells.type) and not pa.types.is_temporal(cells.type)
+    if simple or cells.type in (pa.null(), pa.date32()):
         return cells.cast(pa.string())
     return pa.array(map(spell, cells.to_pylist()), pa.string())
 
@@ -104,7 +107,7 @@ GAP = (
 
 
 def without_gaps(text: Cells) -> Cells:
-    """The cells that say something."""
+    """The cells that are not gaps."""
     text = text.drop_null()
     return text.filter(~matches(text, GAP))
 

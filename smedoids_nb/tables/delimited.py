@@ -75,7 +75,7 @@ _DETECTOR_CHARACTERS = 20_000  # CleverCSV is slow on more
 
 
 def _sample(data: bytes) -> list[str]:
-    """The first lines that say something, with each quoted cell cut down to one quotation mark."""
+    """The first lines but for blanks and comments, with one quotation mark for each quoted cell."""
     text = re.sub(r'"[^"]*"', '"', data[:_SAMPLE_BYTES].decode(errors="ignore").replace("\0", ""))
     lines = (line for line in re.split(r"[\r\n]", text) if line.strip(" \t,;|"))
     return list(islice((x for x in lines if not x.startswith(_COMMENTS)), SAMPLE_ROWS)) or [""]

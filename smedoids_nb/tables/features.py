@@ -24,13 +24,13 @@ from ..support.validation import Array, Matrix
 from .cells import GAP, Cells, as_text, holds, is_list, matches, plain
 
 # %% ../../nbs/tables/13_features.ipynb #91bd1c54
-MIDDLE = (0.05, 0.5, 0.95)  # quantiles that one wild value in twenty, at either end, cannot move
+MIDDLE = (0.05, 0.5, 0.95)  # quantiles that one outlier in twenty, at either end, cannot move
 FENCE = 2  # widths of that middle: 8 standard deviations from the mean of normal data
 HUGE = 1e306  # so that the distance between the fences is still a float
 
 
 def centre_and_spread(values: Array) -> tuple[Array, Array]:
-    """The mean and standard deviation of each column, heedless of gaps and wild values."""
+    """The mean and standard deviation of each column, ignoring gaps and clipping outliers."""
     ordered = np.array(values.T, np.float64, order="C")
     ordered[np.isinf(ordered)] = np.nan
     ordered = np.sort(ordered.clip(-HUGE, HUGE), axis=1)  # NaN comes last
@@ -69,7 +69,7 @@ def find_blocks(names: Sequence[str], spread: Array) -> list[Array]:
 
 # %% ../../nbs/tables/13_features.ipynb #724b330b
 FAR = 8.0  # standard deviations: about where the fences are
-DRAWN_IN = 2 * FAR  # sooner hides small far groups; later gives skewed columns' tails many picks
+DRAWN_IN = 2 * FAR  # less hides small distant groups; more gives skewed tails too many picks
 FURTHEST = 1e6  # for blocks and vectors: only so that squared distances fit in float32
 IN_CACHE = 2**16  # numbers that are worked on at a time
 
@@ -199,7 +199,7 @@ MOST_LEVELS = 1000  # beyond this, a level seen once is not worth a feature
 
 
 def unit_variance(mean: Array) -> np.float32:
-    """The factor for unit rows with this `mean`, which sets no two more than `FAR` apart."""
+    """The factor that gives unit rows with this `mean` variance 1, or sets them `FAR` apart."""
     return np.float32(max(1 - mean @ mean, 2 / FAR**2) ** -0.5)
 
 

@@ -42,7 +42,7 @@ def _form(cell: str) -> str | None:
     return re.sub(r"[\W\d_]", "", text) + "/" * bool(months or re.search(r"\d[-/]+\d", text))
 
 # %% ../../nbs/tables/04_header.ipynb #dbe70c7d
-_LONG_RUN = 6  # so many numbers do not rise evenly by chance; twice as many do not rise at all
+_LONG_RUN = 6  # so many seldom rise evenly by chance, and twice as many seldom rise at all
 
 
 def _rising(row: Row) -> list[float]:
@@ -57,10 +57,8 @@ def _rising(row: Row) -> list[float]:
 def _numbers_as_names(row: Row, n_values: int, body: list[Row]) -> Verdict:
     if len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]:
         return "names"
-    run, below = (
-        _rising(row),
-        [run for other in body if other is not row and (run := _rising(other))],
-    )
+    run = _rising(row)
+    below = [numbers for other in body if other is not row and (numbers := _rising(other))]
     if len(run) < max(n_values, 2):
         return "data"
     years = 1900 <= run[0] < run[-1] <= 2100 and run[0].is_integer()

@@ -127,7 +127,7 @@ def _as_scalars(name: str, cells: Cells, context: Context) -> Column | None:
     return found[0] if found else None
 
 # %% ../../nbs/tables/14_kinds.ipynb #e471b341
-FIRST_CELLS = 32  # a glance, where a wide table or long vectors make even a few hundred slow
+FIRST_CELLS = 32  # in a wide table, or with long vectors, even a few hundred cells are slow
 
 
 def _plain_numbers(cells: Cells) -> Cells | None:

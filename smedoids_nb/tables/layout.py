@@ -100,7 +100,7 @@ def _label(row: Row) -> str:
 
 
 def _figures(row: Row, above: pa.Table, profile: Profile) -> list[tuple[float, Array]]:
-    """Each of the row's numbers other than 0, with the numbers above it."""
+    """Each of the row's numbers other than 0, paired with the numbers above it."""
     figures = []
     for i in [i for i in profile.forms if re.search("[1-9]", row[i])][:_COLUMNS_CHECKED]:
         style = number_style(plain(above.column(i)[:SAMPLE_ROWS]), "", ".")

@@ -64,12 +64,12 @@ def _tidy(text: Cells) -> Cells:
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
 
-# %% ../../nbs/tables/02_numbers.ipynb #b939c412
+# %% ../../nbs/tables/02_numbers.ipynb #be2f4442
 FEW_CELLS = 256  # enough to show how a column is written, and cheap to match with patterns
 
 
 def some(cells: Cells) -> Cells:
-    """A few distinct cells, from all along the column, so that gaps do not crowd out the rest."""
+    """A few cells from all along the column; distinct, so that gaps do not crowd out the rest."""
     cells = cells.unique().drop_null()
     return cells[:: len(cells) // FEW_CELLS + 1]
 
@@ -81,7 +81,17 @@ def cast_or_none(text: Cells, to: pa.DataType) -> Cells | None:
         return text.cast(to)
     return None
 
-# %% ../../nbs/tables/02_numbers.ipynb #be2f4442
+
+def _all_but_words(text: Cells) -> Array | None:
+    """The cells as floats, with NaN for words such as NA, if Arrow can convert the others."""
+    numeric = holds(pc.less(text, ":"))  # ":" comes after digits and signs, and before letters
+    if (numbers := cast_or_none(text.filter(numeric), pa.float64())) is None:
+        return None
+    values = np.full(len(text), np.nan)
+    values[numeric] = numbers
+    return values
+
+# %% ../../nbs/tables/02_numbers.ipynb #b939c412
 @stored("number style")
 @dataclass(frozen=True)
 class NumberStyle:
@@ -105,11 +115,13 @@ class NumberStyle:
             with suppress(pa.ArrowNotImplementedError):
                 return np.asarray(cells.cast(pa.float64(), safe=False))
         text = self.bare(as_text(cells))
+        values = None
         if self.decimal == "." or not pc.any(pc.match_substring(text, ".")).as_py():
             simple = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
             if (numbers := cast_or_none(simple, pa.float64())) is not None:
                 return np.asarray(numbers)
-        values = _convert(text, self.decimal)
+            values = _all_but_words(simple)
+        values = _convert(text, self.decimal) if values is None else values
         left = np.isnan(values) & holds(text.is_valid())
         if left.any():
             distinct = text.filter(left).dictionary_encode()
@@ -133,7 +145,7 @@ def _unit(text: Cells) -> str:
 
 # %% ../../nbs/tables/02_numbers.ipynb #e48d2a2f
 def decimal_mark(text: Cells) -> str | None:
-    """The decimal mark that most of the telling cells use, or None if there is no such mark."""
+    """The decimal mark under which more cells are numbers, or None if they are as many."""
     point, comma = _fits(text, "."), _fits(text, ",")
     lead = int(point.sum()) - int(comma.sum())
     return None if lead == 0 else "." if lead > 0 else ","

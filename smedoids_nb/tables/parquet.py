@@ -69,7 +69,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def source_files(path: Path) -> list[Path]:
-    """The files that a table is read from. A folder of pictures is among its own."""
+    """The files that a table is read from; for pictures, also their folder."""
     if str(path) != "-" and path.is_dir() and not is_parquet(path):
         return [path, *_pictures_in(path)]
     return _parquet_files(path)

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..support.errors import InputError
+from ..support.threads import in_threads
 from .cells import Array, Cells, Table, as_text, listing, plain, without_gaps
 from .dates import DateStyle, date_style
 from .encoder import TableEncoder
@@ -117,12 +118,16 @@ def rereader(
     table = Table(sample.name, as_cells(sample.cells))
     names = find_again(table, [name for name, kind in encoder.kinds_.items() if kind in USED])
     options = {**options, "decimal": options.get("decimal") or table_decimal(table.cells)}
-    styles, notes = {}, []
-    for name, theirs in names.items():
-        cells, old = plain(table.column(theirs)), encoder._columns[name]
-        if old.kind in ("numbers", "dates"):
-            styles[name] = _style(name, cells, old, options)
-            notes += _note_on_values(name, cells, old, styles[name])
+
+    def learn(name: str) -> tuple[Any, list[str]]:
+        cells, old = plain(table.column(names[name])), encoder._columns[name]
+        style = _style(name, cells, old, options)
+        return style, _note_on_values(name, cells, old, style)
+
+    scalars = [name for name in names if encoder.kinds_[name] in ("numbers", "dates")]
+    learnt = in_threads(learn, scalars)
+    styles = {name: style for name, (style, _) in zip(scalars, learnt)}
+    notes = [note for _, found in learnt for note in found]
     again = Rereader(encoder, names, styles)
     for name, mask in again.unseen(table.cells).items():
         values = as_text(plain(table.column(names[name])).filter(mask)).fill_null("").unique()

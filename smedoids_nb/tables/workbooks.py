@@ -51,11 +51,8 @@ def _uncalculated(path: Path, sheet: str) -> list[tuple[str, int]]:
         book = archive.read("xl/workbook.xml")
         if b"fullCalcOnLoad" not in book and b"calcId" in book:  # a spreadsheet saved it
             return []
-        entry = next(
-            e
-            for e in ElementTree.fromstring(book).iterfind(".//{*}sheet")
-            if e.get("name") == sheet
-        )
+        entries = ElementTree.fromstring(book).iterfind(".//{*}sheet")
+        entry = next(e for e in entries if e.get("name") == sheet)
         link = next(value for key, value in entry.items() if key.endswith("}id"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         target = next(e.attrib["Target"] for e in links if e.get("Id") == link)

@@ -15,7 +15,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -24,7 +24,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from ..support import files
 from ..support.errors import InputError
@@ -42,7 +41,7 @@ from smedoids_nb.tables.cells import (
     spell,
     unique_names,
 )
-from .csv_text import FORMULA_START, csv_text, needs_guard
+from .csv_text import FORMULA_START, csv_lines, csv_text
 
 # %% ../../nbs/tables/25_writing.ipynb #7c8f69fd
 _FORMATS = {".csv": "csv", ".txt": "csv", "": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
@@ -107,36 +106,45 @@ def _check_cell(text: str) -> None:
 # %% ../../nbs/tables/25_writing.ipynb #0e2ea1a7
 Sink: TypeAlias = Callable[[pa.Table], None]
 _ODD_START = np.array([not bytes([byte]).isalnum() for byte in range(256)])
+_CELLS_AT_ONCE = 2**19  # a few megabytes
 
 
-def _has_formula(text: Cells) -> bool:
+def _to_escape(text: Cells, separator: str) -> Array:
+    """Which cells of a new, unsliced `large_string` array may need quotes or a guard."""
     _, offsets, data = text.buffers()
-    if not data:
-        return False
-    starts: Array = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)
-    first = np.frombuffer(data, np.uint8).take(starts[text.offset :][: len(text)], mode="clip")
-    odd = text.filter(_ODD_START.take(first))
-    odd = odd.filter(~matches(odd, r"-\d+(\.\d+)?"))
-    return any(map(needs_guard, odd.filter(matches(odd, f"{FORMULA_START}(?s:.*)")).to_pylist()))
+    starts = np.frombuffer(offsets, np.int64, len(text) + 1)
+    found = np.zeros(len(text), bool)
+    if starts[-1]:
+        codes = np.frombuffer(data, np.uint8, starts[-1])
+        marks = np.logical_or.reduce([codes == ord(mark) for mark in separator + '"\r\n'])
+        found[np.searchsorted(starts, np.flatnonzero(marks), "right") - 1] = True
+        odd = np.flatnonzero(_ODD_START[codes.take(starts[:-1], mode="clip")])
+        odd = odd[~matches(text.take(odd), r"(-\d+(\.\d+)?)?")]
+        found[odd] |= matches(text.take(odd), f"{FORMULA_START}(?s:.*)")
+    return found
+
+
+def _csv_bytes(cells: pa.Table, separator: str, exact: bool) -> Any:
+    """The rows as CSV, without the end of the last line."""
+    (n, width), kind = cells.shape, pa.large_string()
+    text = pa.concat_arrays([as_text(column).cast(kind) for column in cells.columns]).fill_null("")
+    order = np.arange(len(text))
+    if len(odd := np.flatnonzero(_to_escape(text, separator))):
+        escaped = csv_lines(zip(text.take(odd).to_pylist()), separator, exact)
+        order[odd] = len(text) + np.arange(len(odd))
+        text = pa.concat_arrays([text, pa.array(escaped, kind)])
+    text = text.take(order.reshape(width, n).T.ravel())
+    for size, joint in [(width, separator), (n, "\n")]:
+        groups = pa.LargeListArray.from_arrays(np.arange(0, len(text) + 1, size), text)
+        text = pc.binary_join(groups, pa.scalar(joint, kind))
+    return text[0].as_buffer()
 
 
 def _csv_sink(file: Any, header: list[str], separator: str, exact: bool) -> Sink:
-    unquoted = arrow_csv.WriteOptions(
-        include_header=False, delimiter=separator, quoting_style="none"
-    )
-
-    def encoded(cells: pa.Table) -> Any:
-        text = pa.table([as_text(column) for column in cells.columns], cells.column_names)
-        words = [plain(t) for t, c in zip(text, cells) if not pa.types.is_primitive(c.type)]
-        if exact or not any(map(_has_formula, words)):
-            with suppress(pa.ArrowInvalid):  # a cell needs quotes
-                arrow_csv.write_csv(text, buffer := pa.BufferOutputStream(), unquoted)
-                return buffer.getvalue()
-        return csv_text(zip(*text.to_pydict().values()), separator, exact).encode()
-
     def write(cells: pa.Table) -> None:
-        for rows in blocks(len(cells), 2**19 // cells.num_columns):
-            file.write(encoded(cells[rows]))
+        for rows in blocks(len(cells), _CELLS_AT_ONCE // cells.num_columns):
+            file.write(_csv_bytes(cells[rows], separator, exact))
+            file.write(b"\n")
 
     file.write(csv_text([header], separator, exact).encode())
     return write
