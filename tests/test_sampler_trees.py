@@ -113,3 +113,44 @@ def test_an_identifier_is_named_and_comes_back():
 def test_settings_that_do_not_fit_the_target(settings, y, cause):
     with pytest.raises(InputError, match=cause):
         SmedoidsSampler(**{"n_per_class": 1} | settings).fit(np.eye(4), y)
+
+
+@pytest.mark.parametrize(
+    ("n_per_class", "columns", "model"),
+    [
+        (0.5, 2, "trees"),
+        (np.float32(0.5), 2, "trees"),
+        ({0: 0.5, 1: 0.5}, 2, "trees"),
+        ({0: 0.5, 1: 500}, 2, "svm"),
+        (500, 2, "svm"),
+        (0.4, 2, "svm"),
+        (0.5, 101, "svm"),
+    ],
+)
+def test_the_default_is_trees_only_for_a_large_share_of_a_table(
+    n_per_class, columns, model, monkeypatch
+):
+    class Reached(Exception):
+        pass
+
+    def stop(name):
+        def refine(*_):
+            raise Reached(name)
+
+        return refine
+
+    monkeypatch.setattr("smedoids_nb.sampling.sampler.grow_picks", stop("trees"))
+    monkeypatch.setattr("smedoids_nb.sampling.sampler.refine_picks", stop("svm"))
+    X = np.random.default_rng(0).normal(size=(2000, columns))
+    with pytest.raises(Reached, match=model):
+        SmedoidsSampler(n_per_class, effort=0.1).fit(X, np.arange(2000) % 2)
+
+
+@pytest.mark.parametrize("n_per_class", [5, 0.1, "auto"])
+def test_one_class_of_some_weight_is_not_refined(n_per_class):
+    X, y = np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) % 2
+    default, plain = (
+        SmedoidsSampler(n_per_class, refine=refine).fit(X, y, sample_weight=y).sample_indices_
+        for refine in (True, False)
+    )
+    assert np.array_equal(default, plain) and y[default].all()

@@ -56,7 +56,7 @@ class Loss:
         return [SVMLoss(batch, self.svm_share, self.gamma), neighbors]
 
 # %% ../../nbs/sampling/04_batches.ipynb #2e15f9f4
-IMPORTANCE_SCALE = 0.4  # in target margins: importance is 1 up to here, then falls by e in as much
+IMPORTANCE_SCALE = 0.4  # in target margins: importance is 1 up to here, then decays at this scale
 LEAST_LOG_IMPORTANCE = -4.5  # about a hundredth
 
 
