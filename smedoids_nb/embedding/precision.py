@@ -54,7 +54,8 @@ class IntegerLinear(torch.nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         rows = x.reshape(-1, x.shape[-1])
         scale = torch.maximum(rows.amax(1, True), -rows.amin(1, True)).clamp_min_(1e-30) / 127
-        integers = (rows / scale).add_(128.5).to(torch.uint8)  # 128 stands for 0
+        # 128 stands for 0. PyTorch gets from floats to bytes three times as fast by way of int16.
+        integers = (rows / scale).add_(128.5).to(torch.int16).to(torch.uint8)
         operands = integers, 1.0, 128, self.packed, self.scales, self.zeros, None
         y = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
         return torch.addcmul(self.bias, y, scale, out=y).view(*x.shape[:-1], -1)
