@@ -45,7 +45,7 @@ def mistake_chances(evidence: Array) -> Array:
 
 # %% ../../nbs/labelling/05_doubt.ipynb #f89695bf
 DOUBT_TEMPERATURE = 0.2  # 0.1 and 0.3 were about half a point worse on Banking77
-LEAST_DOUBT = 0.01  # a hundred sure rows count as one doubtful one
+LEAST_DOUBT = 0.01  # a hundred certain rows count as one doubtful one
 
 
 def doubt(scores: Array) -> Array:

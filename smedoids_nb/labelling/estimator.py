@@ -169,18 +169,16 @@ class Labeller(Stored, ClassifierMixin, BaseEstimator):
         self._projection = fit_projection(X, positions, rng)
         unit = self._in_blocks(self._leading, X, positions)
         self._smoother = fit_smoother(unit, rng, self.n_jobs)
-        kernel = ClassKernel(
-            max(float(unit.var(axis=0).sum()), 1e-6), self._projection.axes.shape[1]
-        )
+        spread = max(float(unit.var(axis=0).sum()), 1e-6)
+        kernel = ClassKernel(spread, self._projection.axes.shape[1])
         del unit
 
         found, confidence = labels.clip(0), np.zeros(len(labels))
         worst = instead = known[:0]
         if len(classes) > 1:
             worst, instead = self._learn(X, learnt, labels[learnt], kernel, rng)
-            found, confidence, doubts = self._scored(self._judge, X, distinct.first)[
-                distinct.node
-            ].T
+            outcomes = self._scored(self._label_confidence_doubt, X, distinct.first)
+            found, confidence, doubts = outcomes[distinct.node].T
             self._pool.weights[:] *= doubts[positions]
         found = np.where(labels < 0, found, labels).astype(np.intp)
         self.transduction_ = classes[found] if len(classes) else labels
@@ -272,7 +270,7 @@ class Labeller(Stored, ClassifierMixin, BaseEstimator):
     def _probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(float) / self._temperature, axis=1)
 
-    def _judge(self, scores: Array) -> Array:
+    def _label_confidence_doubt(self, scores: Array) -> Array:
         return np.c_[scores.argmax(axis=1), self._probabilities(scores).max(axis=1), doubt(scores)]
 
     def __sklearn_tags__(self) -> Tags:
