@@ -19,7 +19,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..embedding.images import embed_images
 from ..selection.fitting import pick_rows
 from .clips import TICK, Clip, find_videos, read_clips, time_window
 from .display import as_displayed
@@ -233,6 +232,12 @@ SHORTLIST = 3  # frames for each pick, and at least a page of them
 FRAMES_AT_ONCE, MODEL_SIDE = 24, 640  # held at full size; and the pixels to which they are reduced
 
 
+def _embed(pictures: list[Image.Image], model: str | None) -> NDArray[Any]:
+    from smedoids_nb.embedding.images import embed_images  # late, to start a plain summary sooner
+
+    return embed_images(pictures, model, progress=False)
+
+
 def _by_subject(
     footage: Footage,
     by_look: Choice,
@@ -246,7 +251,7 @@ def _by_subject(
     with progress_bar(len(items), "embedding", verbose, unit="frame") as bar:
         for block in blocks(len(items), FRAMES_AT_ONCE):
             pictures = [as_displayed(*frame, MODEL_SIDE) for frame in footage.fetch(items[block])]
-            parts.append(embed_images(pictures, model, progress=False))
+            parts.append(_embed(pictures, model))
             bar.update(len(pictures))
     X, weights = np.vstack(parts), np.sqrt(footage.seconds(labels))
     selection = pick_rows(X, weights, count, seed, locality=LOCALITY)
@@ -324,7 +329,7 @@ def summarize_video(
     clips = list(map(Clip, find_videos(given)))
     model = None if isinstance(embed, bool) else embed
     if embed:
-        embed_images([], model)  # A model that cannot be had is named before the slow work.
+        _embed([], model)  # A model that cannot be had is named before the slow work.
     capacity = max(LEAST_CAPACITY, CANDIDATES_A_PICK * asked)
     digest = digest_frames(read_clips(clips, window, skipped, verbose), capacity, random_state)
     footage = Footage(clips)
