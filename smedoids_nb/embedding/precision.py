@@ -48,20 +48,23 @@ class IntegerLinear(torch.nn.Module):
         self.scales = weight.abs().amax(1).clamp_min(1e-30) / 63
         integers = (weight / self.scales[:, None]).round().to(torch.int8)
         self.packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self.sums = integers.sum(1) * self.scales
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         rows = x.reshape(-1, x.shape[-1])
-        scale = torch.maximum(rows.amax(1, True), -rows.amin(1, True)).clamp_min_(1e-30) / 127
-        # 128 stands for 0. PyTorch gets from floats to bytes three times as fast by way of int16.
-        integers = (rows / scale).add_(128.5).to(torch.int16).to(torch.uint8)
-        operands = integers, 1.0, 128, self.packed, self.scales, self.zeros, None
+        least = rows.amin(1, True)
+        scale = (rows.amax(1, True) - least).clamp_min_(1e-30) / 255
+        # PyTorch gets from floats to bytes three times as fast by way of int16.
+        integers = (rows - (least - scale / 2)).div_(scale).to(torch.int16).to(torch.uint8)
+        operands = integers, 1.0, 0, self.packed, self.scales, self.zeros, None
         y = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
-        return torch.addcmul(self.bias, y, scale, out=y).view(*x.shape[:-1], -1)
+        y = torch.addcmul(self.bias, y, scale, out=y).addcmul_(least, self.sums)
+        return y.view(*x.shape[:-1], -1)
 
 # %% ../../nbs/embedding/03_precision.ipynb #9fad4771
-MOST_ERROR = 0.02  # of the vectors' variance; the default model has 0.01, and loses no accuracy
+MOST_ERROR = 0.02  # of the vectors' variance; the default model has under 0.01
 
 
 def in_integers(model: Any, try_out: Callable[[Any], Array]) -> Any:
