@@ -1,4 +1,4 @@
-"""Pretrained models and their cache. All but the last two tests use a toy model."""
+"""Pretrained models and their cache. Most tests use a toy model."""
 
 import hashlib
 import json
@@ -380,3 +380,8 @@ def test_a_hub_that_does_not_answer(monkeypatch):
             models.download("someone/model", "")
     with pytest.raises(InputError, match="check the spelling"):
         models.download("not a name", "someone")
+
+
+@pytest.mark.parametrize(("size", "read"), [((30, 20), (30, 20)), ((3000, 2), (16, 2))])
+def test_only_a_thin_strip_is_cut(size, read):
+    assert images._read(Image.new("1", size)).size == read

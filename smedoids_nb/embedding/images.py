@@ -33,7 +33,7 @@ MOST_ELONGATED = 8  # longer than a panorama
 @contextmanager
 def _reading(picture: Picture) -> Iterator[None]:
     """Name the picture in an error. Decoders raise exceptions of many classes."""
-    name = "a picture" if isinstance(picture, Image.Image) else picture
+    name = "a PIL image" if isinstance(picture, Image.Image) else picture
     try:
         yield
     except FileNotFoundError:
@@ -54,7 +54,7 @@ def _read(picture: Picture) -> Image.Image:
             shown = read_picture(Path(picture), SIDE)
         size = np.minimum(shown.size, MOST_ELONGATED * min(shown.size))
         corner = (shown.size - size) // 2
-        return shown.crop((*corner, *(corner + size)))
+        return shown.crop(np.r_[corner, corner + size].tolist())  # Pillow takes no NumPy integers
 
 # %% ../../nbs/embedding/02_images.ipynb #5b4df7ff
 def _key(picture: Picture) -> bytes:
