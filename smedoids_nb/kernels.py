@@ -9,6 +9,7 @@ __all__ = ['Index', 'COMMON_ONE_IN', 'NARROW_FROM', 'BLOCK_ENTRIES', 'BLOCK_ROWS
            'check_kernel', 'fit_kernel']
 
 # %% ../nbs/01_kernels.ipynb #c51c953a
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from .support.errors import InputError
 from .support.plain import stored
 from .support.threads import blocks, in_threads
 from .support.validation import Array, Matrix, dense
+from .support.vectors import VECTOR_WIDTH, filled, load, padded, store
 
 # %% ../nbs/01_kernels.ipynb #1947746b
 Index: TypeAlias = slice | Array
@@ -54,7 +56,9 @@ class Rows:
         common = np.flatnonzero(np.diff(columns.indptr) > len(self) / COMMON_ONE_IN)
         lines = np.full(columns.shape[1], -1, np.int32)
         lines[common] = np.arange(len(common))
-        table = columns[:, common].T.toarray(order="C")
+        # With an even number of vectors in a line, the lines would compete for the same cache sets.
+        table = np.zeros((len(common), padded(len(self)) | VECTOR_WIDTH))
+        table[:, : len(self)] = columns[:, common].T.toarray()
         return *_entries(columns), lines, table
 
     @cached_property
@@ -81,22 +85,29 @@ NARROW_FROM = 16  # columns for each entry; indexing these costs as much as one 
 
 
 @in_place
-def _sparse_products(A: Any, B: Any, out: Array) -> None:
+def _sparse_products(A: Any, B: Any, room: Any, out: Array) -> None:
     """Fill `out` with A Bᵀ, for A by row and B by column."""
     ends, columns, values = A
     starts, rows, entries, lines, table = B
+    used, factors, sums = room  # one row's lines of `table`, its values there, and its products
     for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] = 0
+        count = 0
         for cell in range(ends[i], ends[i + 1]):
-            column, value = columns[cell], values[cell]
-            line = lines[column]
-            if line >= 0:
-                for j in range(out.shape[1]):
-                    out[i, j] += value * table[line, j]
-            else:
+            if lines[columns[cell]] >= 0:
+                used[count], factors[count] = lines[columns[cell]], values[cell]
+                count += 1
+        for j in range(0, sums.shape[1], VECTOR_WIDTH):
+            total = filled(table, 0)
+            for k in range(count):
+                total += factors[k] * load(table, used[k], j)
+            store(sums, 0, j, total)
+        for cell in range(ends[i], ends[i + 1]):
+            column = columns[cell]
+            if lines[column] < 0:
                 for k in range(starts[column], starts[column + 1]):
-                    out[i, rows[k]] += value * entries[k]
+                    sums[0, rows[k]] += values[cell] * entries[k]
+        for j in range(out.shape[1]):
+            out[i, j] = sums[0, j]
 
 # %% ../nbs/01_kernels.ipynb #d881c7fc
 BLOCK_ENTRIES = 2**18  # a megabyte or two, which the processor's cache holds
@@ -250,10 +261,13 @@ class Kernel:
             )
         return rows
 
+    def solver_precision(self, X: Matrix) -> DTypeLike:
+        """The precision that similarities need: single if normalised and over many columns."""
+        return np.float32 if self.normalised and X.shape[1] >= 16 else np.float64
+
     def precision(self, X: Matrix) -> DTypeLike:
-        """Single for dense rows of many columns under a normalised kernel, else double."""
-        single = self.normalised and not sparse.issparse(X) and X.shape[1] >= 16
-        return np.float32 if single else np.float64
+        """The precision in which to embed `X`: the solver's, but double for sparse rows."""
+        return np.float64 if sparse.issparse(X) else self.solver_precision(X)
 
     def products(self, A: Rows, B: Rows, out: Array | None = None) -> Array:
         """The inner products of the features, written to `out` if that is given."""
@@ -262,7 +276,9 @@ class Kernel:
             if B.features.shape[1] > NARROW_FROM * (A.features.nnz + B.features.nnz):
                 used, B = B.narrowed
                 A = A.on_columns(used)
-            _sparse_products(_entries(A.features), B.by_column, out)
+            most, width = A.features.nnz, padded(len(B))
+            room = np.empty(most, np.intp), np.empty(most), np.empty((1, width))
+            _sparse_products(_entries(A.features), B.by_column, room, out)
             return out
         if sparse.issparse(A.features) or sparse.issparse(B.features):
             return _into(out, A.features @ B.features.T)
@@ -282,6 +298,11 @@ class Kernel:
 
     def compare(self, A: Rows, B: Rows, out: Any = (None, None)) -> tuple[Array, Array]:
         """The similarities and the squared distances, written to the pair `out` if given."""
+        if out[0] is not None and out[0].dtype != A.norms.dtype:  # subtract first, then round
+            products, distances = Kernel.compare(self, A, B)
+            return _into(out[0], products), _into(
+                out[1], np.minimum(distances, 1e30, out=distances)
+            )
         products = self.products(A, B, out[0])
         return products, self.distances(A, B, products, out[1])
 
@@ -342,7 +363,7 @@ class RBF(Kernel):
     def compare(self, A: Rows, B: Rows, out: Any = (None, None)) -> tuple[Array, Array]:
         similarities, distances = super().compare(A, B, out)
         _decay(distances.reshape(-1), similarities.reshape(-1))
-        return np.exp(similarities, out=similarities), distances
+        return similarities, distances
 
     def similarities(self, A: Rows, B: Rows) -> Array:
         return self.compare(A, B)[0]
@@ -353,12 +374,22 @@ class RBF(Kernel):
     def restore(self, values: Any) -> Any:
         return values
 
+# %% ../nbs/01_kernels.ipynb #40922fe6
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
+
 
 @in_place
 def _decay(distances: Array, out: Array) -> None:
-    """Fill `out` with exponents, short of where slow subnormal numbers would arise from them."""
+    """Fill `out` with exp(-distances), levelled off short of slow subnormal numbers."""
+    real = out.dtype.type
+    degree, farthest = (7, 20) if np.finfo(out.dtype).bits == 32 else (12, 80)
     for i in range(len(out)):
-        out[i] = -min(distances[i], out.dtype.type(20 if out.itemsize == 4 else 100))
+        exponent = -min(distances[i], real(farthest))
+        k = np.rint(exponent * real(1 / math.log(2)))
+        r, series = exponent - k * real(math.log(2)), real(0)
+        for power in range(degree, -1, -1):
+            series = series * r + real(_TAYLOR[power])
+        out[i] = series * np.int32((np.int32(k) + 127) << 23).view(np.float32)
 
 # %% ../nbs/01_kernels.ipynb #9cfd48a9
 def spread_out(weights: Array, count: int) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ from scipy import sparse
 from ..kernels import Kernel, Rows, fit_kernel, row_blocks
 from .lasso import lasso
 from .pursuit import code_type, pursue
+from ..support.compiling import in_place
 from ..support.errors import InputError
 from ..support.plain import stored
 from ..support.threads import in_threads
@@ -40,6 +41,23 @@ class Rule:
                 raise InputError(f"sparsity must be a whole number from 1, not {self.sparsity!r}.")
         elif not (isinstance(self.l1_radius, Real) and self.l1_radius > 0):
             raise InputError(f"l1_radius must be positive or None, not {self.l1_radius}.")
+
+# %% ../../nbs/selection/04_coding.ipynb #5fe4a788
+@in_place
+def _pack(atoms: Array, coefs: Array, data: Array, indices: Array, counts: Array) -> int:
+    """Insert each row's entries, in order, into `data` and `indices`; return their number."""
+    end = 0
+    for i in range(len(coefs)):
+        start = end
+        for k in range(coefs.shape[1]):
+            if coefs[i, k] != 0:
+                at = end
+                while at > start and indices[at - 1] > atoms[i, k]:
+                    data[at], indices[at] = data[at - 1], indices[at - 1]
+                    at -= 1
+                data[at], indices[at], end = coefs[i, k], atoms[i, k], end + 1
+        counts[i] = end - start
+    return end
 
 # %% ../../nbs/selection/04_coding.ipynb #8dd57733
 @stored("dictionary")
@@ -87,15 +105,14 @@ class Dictionary:
             rows = self.kernel.embed(X, block if at is None else at[block], self.atoms.norms.dtype)
             similarities = self.kernel.similarities(rows, self.atoms)
             atoms, coefs, errors = self.solve(similarities, self.kernel.own(rows))
-            used = coefs != 0
-            return coefs[used], atoms[used], used.sum(axis=1), errors
+            data, indices = np.empty(coefs.size), np.empty(coefs.size, np.int32)
+            size = _pack(atoms, coefs, data, indices, counts := np.empty(len(coefs), np.intp))
+            return data[:size].copy(), indices[:size].copy(), counts, errors
 
         parts = in_threads(code_block, self.blocks(X, n), n_jobs)
         coefs, atoms, counts, errors = (np.concatenate(part) for part in zip(*parts))
-        layout = coefs.astype(np.float64, copy=False), atoms, np.r_[0, np.cumsum(counts)]
-        codes = sparse.csr_matrix(layout, shape=(n, len(self.atoms)))
-        codes.sort_indices()
-        return codes, errors.astype(np.float64)
+        layout = coefs, atoms, np.r_[0, np.cumsum(counts)]
+        return sparse.csr_matrix(layout, shape=(n, len(self.atoms))), errors.astype(np.float64)
 
 # %% ../../nbs/selection/04_coding.ipynb #c0af1978
 def sparse_code(

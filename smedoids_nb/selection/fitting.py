@@ -197,7 +197,7 @@ def fit_table(
             stands_for=stands_for,
         )
         selection, sample = _solve(settings, problem, count, context, rng)
-    chosen, shares = _remainder(sample, selection, weights, rng)
+    chosen, shares = _held_rows(sample, selection, weights, rng)
     rows = None if settings.kernel == "precomputed" else as_given(given, X, chosen)
     representatives = as_given(given, X, selection.indices)
     return replace(selection, representatives=representatives), WeightedRows(rows, shares, chosen)
@@ -215,10 +215,10 @@ def _solve(
         solution = search_in_groups(problem, count, rng, *options)
     if settings.balance:
         return balance(problem, solution, context, rng), solution.sample
-    return summarise(problem, solution), solution.sample
+    return summarise(problem, solution, context.exact_error), solution.sample
 
 
-def _remainder(
+def _held_rows(
     sample: Sample, selection: Selection, weights: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Ascending positions of a few rows and all the picks, with the weights of their groups."""

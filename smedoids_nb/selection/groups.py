@@ -20,7 +20,8 @@ from ..support.validation import Array, Matrix
 def members_of(labels: Array, count: int) -> list[Array]:
     """For each label under `count`, the ascending positions that have it."""
     ends = np.cumsum(np.bincount(labels, minlength=count))
-    return np.split(np.argsort(labels, kind="stable"), ends[:-1])
+    short = labels.astype(np.min_scalar_type(count))  # up to 16 bits are sorted in linear time
+    return np.split(np.argsort(short, kind="stable"), ends[:-1])
 
 
 def labels_of(groups: list[Array]) -> Array:

@@ -37,7 +37,9 @@ class Path(NamedTuple):
     order: Array  # 0, 1, 2, ...
 
 
+# The rows of `slots`: a, σ, u, a joining atom's similarities to the support, and the vector v.
 COEF, SIGN, DIRECTION, _SHARED, _BORDER = range(5)
+# The rows of `atoms`: c, b, and infinity for an atom that may not join.
 PRODUCT, _SLOPE, BARRED = range(3)
 
 
@@ -53,7 +55,7 @@ def combine(weights: Array, row: int, table: Array, rows: Array, size: int, j: i
 # %% ../../nbs/selection/03_lasso.ipynb #4930294b
 @inlined
 def _rank_one(path: Path, size: int, scale: float) -> None:
-    """Add scale * v vᵀ to the inverse, where v is the border, and keep the direction in step."""
+    """Add scale * v vᵀ to the inverse, and update the direction to match."""
     slots, along = path.slots, filled(path.slots, 0)
     for j in range(0, size, VECTOR_WIDTH):
         along += load(slots, _BORDER, j) * load(slots, SIGN, j)

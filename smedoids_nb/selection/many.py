@@ -23,7 +23,7 @@ from smedoids_nb.selection.groups import (
     members_of,
     surrounded,
 )
-from .index import nearest_picks
+from .index import PickIndex, look_up, nearest_picks
 from .objective import Problem, Solution
 from .sample import Sample, draw_sample, thin
 from .search import START_ROWS_PER_PICK, plan_search, swap_search
@@ -89,22 +89,26 @@ Search = Callable[[Problem, Generator], Solution]
 
 def _swap_in_groups(
     problem: Problem, sample: Sample, picks: Array, search: Search, rng: Generator
-) -> tuple[Array, Array]:
-    """Better picks, and the mean objective by round. The sample is labelled by nearest pick."""
+) -> Solution:
+    """One sweep over the groups. Its history is their mean objective by round."""
     kernel, X, n_jobs = problem.kernel, problem.X, problem.n_jobs
     groups = cut(kernel, X, picks, GROUP_PICKS, rng, n_jobs)
-    atoms = kernel.embed(X, picks, kernel.precision(X), n_jobs)
+    atoms, exact = kernel.embed(X, picks, kernel.precision(X), n_jobs), kernel.embed(X, picks)
     centres = group_centres(kernel, atoms, groups)
     wider = surrounded(kernel, atoms, centres, groups, WITH_BORDER, n_jobs)
-    others = sample.take(np.flatnonzero(~np.isin(sample.positions, picks)))
-    members = members_of(labels_of(groups)[others.labels], len(groups))
+    index = PickIndex(centres, np.concatenate(wider), np.cumsum([len(some) for some in wider]))
+    labels, distances = look_up(index, kernel, X, sample.positions, atoms, exact, n_jobs)
+    unpicked = ~np.isin(sample.positions, picks)
+    others = sample.positions[unpicked]
+    members = members_of(labels_of(groups)[labels[unpicked]], len(groups))
+    dtype = precision_for(kernel, X, distances)
     weights = np.bincount(sample.positions, sample.weights, X.shape[0])
     seeds, improved = rng.integers(2**62, size=len(groups)), picks.copy()
 
     def improve(g: int) -> tuple[Array, float]:
         free = groups[g][groups[g] >= len(problem.keep)]
         fixed = np.setdiff1d(wider[g], free)
-        at = np.r_[picks[fixed], picks[free], others.positions[members[g]]]
+        at = np.r_[picks[fixed], picks[free], others[members[g]]]
         shares = np.r_[np.zeros(len(fixed)), weights[at[len(fixed) :]]]
         part = problem.part(at, shares, *np.split(np.arange(len(wider[g])), [len(fixed)]))
         found = search(part, np.random.default_rng(seeds[g]))
@@ -114,16 +118,16 @@ def _swap_in_groups(
 
     todo = [g for g, own in enumerate(groups) if own.max() >= len(problem.keep) and len(members[g])]
     if not todo:
-        return picks, np.zeros(0)
+        return Solution(picks, np.zeros(0), dtype, sample)
     histories, totals = zip(*in_threads(improve, todo, n_jobs))
     rounds = max(map(len, histories))
     padded = [np.pad(history, (0, rounds - len(history)), "edge") for history in histories]
-    return improved, np.average(padded, 0, totals)
+    return Solution(improved, np.average(padded, 0, totals), dtype, sample)
 
 # %% ../../nbs/selection/22_many.ipynb #f46d75cb
 MOST_TOGETHER = 512  # picks; the search's tables then take some 200 MB
 SWEPT_PICKS = 3 * MOST_TOGETHER  # at least, over all the sweeps
-LEAST_GAIN = 0.005  # of the objective in two rounds, or a lone sweep leaves that group
+LEAST_GAIN = 0.005  # of a group's objective in two rounds; less is asked if there are more sweeps
 
 
 def search_in_groups(
@@ -156,9 +160,6 @@ def search_in_groups(
         def report(stage: str, share: float, done: int = sweep) -> None:
             problem.report(stage, (done + share) / sweeps)
 
-        labels, distances = nearest_picks(kernel, X, sample.positions, picks, n_jobs)
-        picks, history = _swap_in_groups(
-            replace(problem, report=report), sample._replace(labels=labels), picks, search, rng
-        )
-    picks = _ranked(problem, sample, picks, rng)
-    return Solution(picks, history, precision_for(kernel, X, distances), drawn)
+        solution = _swap_in_groups(replace(problem, report=report), sample, picks, search, rng)
+        picks = solution.picks
+    return solution._replace(picks=_ranked(problem, sample, picks, rng), sample=drawn)

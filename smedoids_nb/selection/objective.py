@@ -30,7 +30,7 @@ class Problem:
     init: Array = field(default_factory=lambda: np.zeros(0, np.intp))  # where to start
     n_jobs: int | None = None
     stands_for: int = 0  # if X is a sketch, the length of its stream
-    report: Callable[[str, float], object] = lambda stage, share: None  # hears of progress
+    report: Callable[[str, float], object] = lambda stage, share: None  # is told the progress
 
     def first_picks(self, count: int) -> Array:
         """The kept rows and then the starting ones, up to `count`."""

@@ -143,7 +143,7 @@ def inclusion_chances(importance: Array, size: float, max_scale: float = np.inf)
     return np.minimum(importance * min(scale, max_scale), 1)
 
 # %% ../../nbs/selection/06_sample.ipynb #0adf80ea
-BY_WEIGHT = 0.55  # of the places, so that the crowd's weights are less than doubled
+BY_WEIGHT = 0.55  # of the sample, so that ordinary rows weigh under twice as in a uniform one
 
 
 def _chances(sample: Sample, size: int) -> Array:

@@ -47,20 +47,21 @@ from ..support.vectors import VECTOR_WIDTH, pad, padded
 # %% ../../nbs/selection/10_search.ipynb #362c3d5e
 ROWS_PER_PICK = 45  # with fewer, the picks fit the sample and not the table
 CANDIDATES_PER_PICK = 12  # they come most promising first, so more gain little
-LEAST_ROWS, LEAST_CANDIDATES = 1500, 256  # less would save only a millisecond or two
+LEAST_ROWS = 1500, 4000  # a tenth of the table within these bounds, for the sake of small groups
+LEAST_CANDIDATES = 256  # fewer would save only a millisecond or two
 LEAST_PAIRS = 250_000  # a table too small to supply these is passed over again
 TABLE_ENTRIES = 2**24  # the most pairs that are remembered from pass to pass
-LONG_TABLE = 5000  # rows, or 100 a pick: past that, reading them outweighs the search, which grows
-MOST_GROWTH = 6  # by this factor at most, so that its time levels off
+LONG_TABLE = 5000  # rows, or 100 a pick: past that, the candidates grow with the table
+MOST_GROWTH = 3  # by this factor at most, when most of the sample are candidates
 MOST_PASSES = 20  # over the candidates; a search has settled long before
 
 
 def _sizes(n: int, count: int, effort: float, stands_for: int) -> tuple[int, int, int]:
     """How many rows, how many candidates, and how many passes over those."""
-    growth = np.clip(max(n, stands_for) / max(100 * count, LONG_TABLE), 1, MOST_GROWTH)
-    scale = math.sqrt(effort * growth)
-    rows = max(ROWS_PER_PICK * count, LEAST_ROWS) * scale
-    candidates = max(CANDIDATES_PER_PICK * count, LEAST_CANDIDATES) * scale
+    length, scale = max(n, stands_for), math.sqrt(effort)
+    growth = np.clip(length / max(100 * count, LONG_TABLE), 1, MOST_GROWTH)
+    rows = max(ROWS_PER_PICK * count, np.clip(length / 10, *LEAST_ROWS)) * scale
+    candidates = max(CANDIDATES_PER_PICK * count, LEAST_CANDIDATES) * growth * scale
     pairs = max(min(rows, n) * min(candidates, n), effort * LEAST_PAIRS)
     if effort > 1:  # what a short table has no rows for goes into further passes
         pairs = max(pairs, min(rows * candidates, 4 * effort * n * n))
@@ -111,7 +112,7 @@ def _prepare(
     positions = positions[np.minimum(np.arange(padded(len(positions))), len(positions) - 1)]
     rows, atoms = data.rows, data.rows[positions]
     if reuse is None or len(reuse.positions) != len(positions):
-        K, D = np.empty((2, len(rows), len(positions)), rows.norms.dtype)
+        K, D = np.empty((2, len(rows), len(positions)), data.dtype)
         helps = np.empty((len(positions) // VECTOR_WIDTH, len(rows)), np.uint16)
         reuse = Candidates(positions, K, D, helps)
 
@@ -158,7 +159,7 @@ def _mix(data: SearchSet, errors: Array, nearest: Array, locality: float) -> tup
     """Row weights for the two terms that make their sum 1, and what 1 is in Eq. 4's units."""
     shares = data.weights / data.weights.sum()
     length = float(shares @ data.kernel.own(data.rows)) or 1.0
-    noise = 100 * float(np.finfo(data.rows.norms.dtype).eps) * length  # keeps both above 0
+    noise = 100 * float(np.finfo(data.dtype).eps) * length  # keeps both above 0
     error = float(shares @ np.maximum(errors, 0)) + noise
     distance = float(shares @ nearest) + noise**2 / length
     return np.outer([(1 - locality) / error, locality / distance], shares), error
@@ -285,7 +286,7 @@ def swap_search(
         picks, _, distances = exact.picks
     ranks, _ = greedy_order(distances, data.weights, count, range(n_kept))
     positions = data.sample.positions[picks[ranks]]
-    return Solution(positions, unit * np.array(history), state.first.dtype, data.sample)
+    return Solution(positions, unit * np.array(history), data.rows.norms.dtype, data.sample)
 
 # %% ../../nbs/selection/10_search.ipynb #899b3f84
 MOST_AUTO = 128  # picks: more are no longer a summary to look through

@@ -106,6 +106,7 @@ class SearchSet:
     far: Array  # whether each row is in a far group
     far_factor: float
     cap: float
+    dtype: Any  # of the search's tables
 
     def distances(self, rows: Any, atoms: Rows) -> Array:
         """The distances that the sample's `rows` pay for each of `atoms`."""
@@ -126,10 +127,14 @@ SPARE_CENTRES = 256  # at most; each costs a comparison with every row of the ta
 TIGHT = 0.002  # a median distance under which errors come near single precision's rounding
 
 
-def precision_for(kernel: Kernel, X: Matrix, distances: Array) -> Any:
-    """The precision for rows that lie at these `distances` from their centres."""
+def _is_tight(distances: Array) -> bool:
     apart = distances[distances > 0]
-    return np.float64 if len(apart) and np.median(apart) < TIGHT else kernel.precision(X)
+    return bool(len(apart) and np.median(apart) < TIGHT)
+
+
+def precision_for(kernel: Kernel, X: Matrix, distances: Array) -> Any:
+    """The precision in which to embed rows that lie at these `distances` from their centres."""
+    return np.float64 if _is_tight(distances) else kernel.precision(X)
 
 
 def search_set(
@@ -159,6 +164,6 @@ def search_set(
     if len(leaders := leaders[:count]):
         order = np.r_[leaders, order[~np.isin(order, leaders)]]
     factor = 1 + (FAR_FACTOR - 1) * (1 - locality)
-    return SearchSet(
-        kernel, sample, rows, counted, order, n_centres + len(leaders), far, factor, cap
-    )
+    tables = np.float64 if _is_tight(sample.distances) else kernel.solver_precision(X)
+    n_central = n_centres + len(leaders)
+    return SearchSet(kernel, sample, rows, counted, order, n_central, far, factor, cap, tables)

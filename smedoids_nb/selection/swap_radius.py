@@ -95,7 +95,7 @@ class RadiusState(NamedTuple):
     coefs: Array
     levels: Array  # λ
     errors: Array
-    weights: Array  # of the errors and of the distances, as on the last page
+    weights: Array  # of the errors and of the distances, as on the previous page
     rule: tuple[float, bool]  # the radius, and whether codes are non-negative
 
 
