@@ -37,7 +37,8 @@ def triangles(*titles: str) -> tuple[Any, list[Any]]:
         axes.fill(*CORNERS.T, fill=False, edgecolor=GREY, linewidth=0.8)
         for corner, name, below in zip(CORNERS, ["red", "green", "blue"], [0.07, 0.07, -0.02]):
             axes.text(corner[0], corner[1] - below, name, ha="center", color="dimgrey")
-        axes.set(title=title, aspect="equal", xlim=(-0.08, 1.08), ylim=(-0.1, 0.96))
+        axes.set_title(title, size=9 + 2 * len(titles))  # a wide figure is shrunk on the page
+        axes.set(aspect="equal", xlim=(-0.08, 1.08), ylim=(-0.1, 0.96))
         axes.set_axis_off()
     return figure, figure.axes
 
