@@ -104,7 +104,7 @@ def test_a_200_megapixel_photograph_is_read_but_not_a_larger_one(tmp_path):
         summary = summarize_images(tmp_path)
     assert [path.name for path in summary.paths] == ["phone.jpg"]
     assert summary.sheet().getpixel((200, 200)) == (90, 90, 90)
-    assert Image.MAX_IMAGE_PIXELS == limit
+    assert limit == Image.MAX_IMAGE_PIXELS
 
 
 def test_formats_that_are_not_read_are_named(tmp_path):

@@ -77,6 +77,6 @@ def as_displayed(
     picture = apply_tags(Image.fromarray(rgb.to_ndarray()), *tags)
     if matrix is None:
         return picture
-    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]]
+    corner = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
     turn = _TURNS.get(tuple(np.sign(corner) * (np.abs(corner) > np.abs(corner).max() / 2)))
     return picture if turn is None else picture.transpose(turn)
