@@ -125,7 +125,7 @@ def _swap_in_groups(
     return Solution(improved, np.average(padded, 0, totals), dtype, sample)
 
 # %% ../../nbs/selection/22_many.ipynb #f46d75cb
-MOST_TOGETHER = 512  # picks; the search's tables then take some 200 MB
+MOST_TOGETHER = 512  # picks; the search's tables then take a few hundred megabytes
 SWEPT_PICKS = 3 * MOST_TOGETHER  # at least, over all the sweeps
 LEAST_GAIN = 0.005  # of a group's objective in two rounds; less is asked if there are more sweeps
 

@@ -13,6 +13,7 @@ __all__ = ['ROWS_PER_PICK', 'CANDIDATES_PER_PICK', 'LEAST_ROWS', 'LEAST_CANDIDAT
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from operator import call
 from typing import Any, NamedTuple, TypeAlias
 
@@ -40,7 +41,7 @@ from smedoids_nb.selection.swap_radius import (
     radius_state,
     try_radius_swap,
 )
-from ..support.threads import blocks, in_threads
+from ..support.threads import in_threads
 from ..support.validation import Array
 from ..support.vectors import VECTOR_WIDTH, pad, padded
 
@@ -105,11 +106,15 @@ def plan_search(n: int, count: int, effort: float, stands_for: int = 0) -> Plan:
 Task: TypeAlias = Callable[[], Any]
 
 
+def _padded_positions(positions: Array) -> Array:
+    return positions[np.minimum(np.arange(padded(len(positions))), len(positions) - 1)]
+
+
 def _prepare(
     data: SearchSet, positions: Array, reuse: Candidates | None = None
 ) -> tuple[Candidates, list[Task]]:
     """Tables for these candidates, perhaps in `reuse`'s memory, and the tasks that fill them."""
-    positions = positions[np.minimum(np.arange(padded(len(positions))), len(positions) - 1)]
+    positions = _padded_positions(positions)
     rows, atoms = data.rows, data.rows[positions]
     if reuse is None or len(reuse.positions) != len(positions):
         K, D = np.empty((2, len(rows), len(positions)), data.dtype)
@@ -141,7 +146,19 @@ def _table(data: SearchSet, positions: Array) -> Table:
 START_ROWS_PER_PICK, START_ROWS = 12, 300  # the swaps mend what so few rows get wrong
 
 
-def _start(data: SearchSet, given: Array, count: int) -> Array:
+def _columns(
+    data: SearchSet, first: Candidates, positions: Array, n_jobs: int | None
+) -> Candidates:
+    """The comparison with `positions`, copied from the `first` round's if that has them all."""
+    places = np.full(len(data.rows), -1)
+    places[first.positions] = np.arange(len(first.positions))
+    if places[positions].min() < 0:
+        return _compare(data, positions, n_jobs)
+    at = places[_padded_positions(positions)]
+    return Candidates(*(table.take(at, axis=-1) for table in first[:3]), first.helps[:0])
+
+
+def _start(data: SearchSet, first: Candidates, given: Array, count: int) -> Array:
     order = np.argsort(data.sample.positions)
     given = order[np.searchsorted(data.sample.positions, given, sorter=order)]
     others = data.order[~np.isin(data.order, given)] if len(given) else data.order
@@ -151,7 +168,10 @@ def _start(data: SearchSet, given: Array, count: int) -> Array:
     step = max(1, len(data.rows) // max(START_ROWS_PER_PICK * count, START_ROWS))
     some = np.flatnonzero(data.far | (np.arange(len(data.rows)) % step == 0))
     weights = data.weights[some] * np.where(data.far[some], 1, step)
-    distances = data.distances(some, data.rows[offered])
+    if np.array_equal(offered, first.positions[: len(offered)]):
+        distances = first.distances[some, : len(offered)]
+    else:
+        distances = data.distances(some, data.rows[offered])
     return offered[greedy_order(distances, weights, count, range(len(given)), data.cap)[0]]
 
 # %% ../../nbs/selection/10_search.ipynb #a28d8d88
@@ -166,13 +186,20 @@ def _mix(data: SearchSet, errors: Array, nearest: Array, locality: float) -> tup
 
 # %% ../../nbs/selection/10_search.ipynb #a8dcfcc0
 def _swap(
-    problem: Problem, data: SearchSet, plan: Plan, state: State, rounds: list[slice]
+    problem: Problem,
+    data: SearchSet,
+    plan: Plan,
+    state: State,
+    rounds: list[slice],
+    ready: dict[int, Candidates],
 ) -> list[float]:
-    """Improve `state`, whose objective is 1, and return the objective after each round."""
+    """Improve `state`, whose objective is 1, and return the objective after each round.
+
+    `ready` holds rounds' tables by their first candidate, and starts with the first round's.
+    """
     count, trial, pool = len(state.picks), new_trial(state), data.order[: plan.candidates]
     remember = plan.passes > 1 and plan.rows * len(pool) <= TABLE_ENTRIES
-    ready, idle, spare = {0: _compare(data, pool[rounds[0]], problem.n_jobs)}, 0, None
-    history = [1.0]
+    history, idle, spare = [1.0], 0, None
     for part, following in zip(rounds, [*rounds[1:], None]):
         candidates, tasks = ready[part.start] if remember else ready.pop(part.start), list[Task]()
         if following and following.start not in ready:
@@ -269,15 +296,19 @@ def swap_search(
     plan = plan or plan_search(n, count, effort, problem.stands_for)
     given, n_kept, n_jobs = problem.first_picks(count), len(problem.keep), problem.n_jobs
     data = search_set(problem, count, plan.rows, given, locality, rng, plan.centres)
-    parts = blocks(min(plan.candidates, len(data.order)), plan.per_round)
+    n_candidates = min(plan.candidates, len(data.order))
+    n_first = min(max(plan.per_round, padded(data.n_central)), n_candidates)
+    starts = [0, *range(n_first, n_candidates, plan.per_round), n_candidates]
+    parts = [slice(*ends) for ends in pairwise(starts)]
+    ready = {0: _compare(data, data.order[:n_first], n_jobs)}
     limit = 1 if n_kept == count else max_iter
-    own, picks = data.kernel.own(data.rows).astype(float), _start(data, given, count)
-    _, K, D, _ = _compare(data, picks, n_jobs)
+    own, picks = data.kernel.own(data.rows).astype(float), _start(data, ready[0], given, count)
+    _, K, D, _ = _columns(data, ready[0], picks, n_jobs)
     rule = _code_length(problem, data, picks), bool(problem.rule.positive)
     state = new_state(picks, K, D, data.cap, rule, n_jobs)
     weights, unit = _mix(data, own * state.codes["error"], state.first, locality)
     state.weights[:] = weights[0] * own, weights[1]
-    history = _swap(problem, data, plan, state, (parts * plan.passes)[:limit])
+    history = _swap(problem, data, plan, state, (parts * plan.passes)[:limit], ready)
     picks, distances = state.picks, state.distances[:, :count]
     if problem.rule.l1_radius is not None:
         exact = radius_state(_table(data, picks), own, problem.rule, n_jobs)
