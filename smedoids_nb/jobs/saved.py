@@ -53,16 +53,23 @@ def mean_score(scorers: Sequence[Smedoids], tables: Sequence[Matrix], at: Array)
     return np.where(at >= 0, scores, 0).sum(axis=0) / np.maximum((at >= 0).sum(axis=0), 1)
 
 
+def _scorer(X: Matrix, held_out: Array, seed: int) -> Smedoids:
+    used = ~np.isin(np.arange(X.shape[0]), held_out)
+    count = int(np.clip(X.shape[0] // ROWS_PER_SCORER_PICK, 1, SCORER_PICKS))
+    with warnings.catch_warnings(action="ignore"):  # that few rows differ is no fault here
+        return Smedoids(count, random_state=seed).fit(X, sample_weight=used if used.any() else None)
+
+
 def fit_scorers(tables: Sequence[Matrix], at: Array, seed: int) -> dict[str, Any]:
     """The `"scorers"` and `"limit"` for encoded tables whose rows are matched by `at`."""
-    counts = [int(np.clip(X.shape[0] // ROWS_PER_SCORER_PICK, 1, SCORER_PICKS)) for X in tables]
-    with warnings.catch_warnings(action="ignore"):  # that few rows differ is no fault here
-        scorers = [Smedoids(n, random_state=seed).fit(X) for n, X in zip(counts, tables)]
-    at = at[:, _some(at.shape[1])]
-    picked = np.any([np.isin(rows, s.indices_) for s, rows in zip(scorers, at)], axis=0)
-    some = [X[rows] for X, rows in zip(tables, at)]
-    scores = mean_score(scorers, some, np.where(at >= 0, np.arange(at.shape[1]), -1))
-    return {"scorers": scorers, "limit": _limit(scores, 1.0 * ~picked)}
+    held = at[:, _some(at.shape[1])]
+    held = held[:, np.random.default_rng(0).permutation(held.shape[1])[: at.shape[1] // 2]]
+    scorers = [_scorer(X, rows, seed) for X, rows in zip(tables, held)]
+    if not held.size:
+        return {"scorers": scorers, "limit": 0.0}
+    some = [X[rows] for X, rows in zip(tables, held)]
+    scores = mean_score(scorers, some, np.where(held >= 0, np.arange(held.shape[1]), -1))
+    return {"scorers": scorers, "limit": _limit(scores, np.ones(len(scores)))}
 
 # %% ../../nbs/jobs/25_saved.ipynb #8265a5f8
 CONFIDENCE_DIGITS = 4  # as `label` and `apply` write it: enough to sort by, and few enough to read
