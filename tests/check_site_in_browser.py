@@ -58,11 +58,12 @@ def test_page_fits_and_its_formulas_are_drawn(tab, page):
     ("first", "last_number"), [("smedoids/k_medoids.html", 8), ("mkklv/kernel_k_means.html", 7)]
 )
 def test_next_page_meets_the_equations_in_order(tab, first, last_number):
-    resize(tab, 1280)
+    resize(tab, 390)
     tab.goto(first)
     numbers, named = [], []
     while "/experiments/" not in tab.url:
         assert f"/{first.split('/')[0]}/" in tab.url
+        assert not scrolling(tab, "math[display=block]")  # which would hide the number
         labels = tab.locator("math[display=block] mtext").all_text_contents()
         numbers += [int(label[1:-1]) for label in labels if re.fullmatch(r"\(\d+\)", label)]
         title = tab.locator("#quarto-sidebar a.active").text_content()

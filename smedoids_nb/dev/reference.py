@@ -112,4 +112,8 @@ def index_terms(site: Path) -> None:
             )
             entry = {"objectID": link, "href": link, "section": term["data-owner"]}
             terms.append(entry | {"title": term.text, "text": meaning.text if meaning else ""})
-    index.write_text(json.dumps(terms + json.loads(index.read_text("utf-8"))), "utf-8")
+    sections = json.loads(index.read_text("utf-8"))
+    for entry in sections:
+        if entry["href"].startswith("reference/") and "#" not in entry["href"]:
+            entry["href"] += "#title-block-header"
+    index.write_text(json.dumps(terms + sections), "utf-8")

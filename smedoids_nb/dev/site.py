@@ -7,6 +7,7 @@ __all__ = ['Fold']
 
 # %% ../../nbs/dev/05_site.ipynb #9f0b5580
 import re
+from pathlib import Path
 from typing import Any
 
 # %% ../../nbs/dev/05_site.ipynb #5f6c5b72
@@ -29,6 +30,7 @@ class Fold:
         _insert_prose(nb, 1, "\n\n".join(opening))
         nb.cells[0].source = f"{title}\n\n{description}"
         self.exports = any("default_exp" in cell.directives_ for cell in nb.cells)
+        self.measures = Path(nb.path_).parent.name in ("experiments", "benchmarks")
         nb.has_docs_ = any(cell.source.startswith("show_doc(") for cell in nb.cells)
 
     def __call__(self, cell: Any) -> None:
@@ -42,7 +44,7 @@ class Fold:
         imports_only = not re.sub(r"(?m)^(from \S+ )?import (\([^)]*\)|.*)", "", code).strip()
         if "default_exp" in cell.directives_ or (imports_only and self.exports):
             del cell["source"]
-        elif "export" in cell.directives_ or (imports_only and code):
+        elif "export" in cell.directives_ or (code and (imports_only or self.measures)):
             names = re.findall(r"(?m)^(?:def|class) (\w+)", code)
             summary = "Code: " + ", ".join(names[:4]).replace("_", "&#95;") if names else "Code"
             summary = "Imports" if imports_only else summary
