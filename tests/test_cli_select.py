@@ -312,6 +312,14 @@ assert not {"sklearn", "matplotlib"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, cwd=tmp_path)
 
 
+def test_a_long_parquet_file_is_not_read_while_pandas_loads(tmp_path):
+    pd.DataFrame({"x": [1.5, 2, 4]}).to_parquet(tmp_path / "t.parquet")
+    code = """import smedoids_nb.jobs.select as job; job.LONG_FILE_BYTES = 0
+assert len(job._open("t.parquet", False, {})) == 3
+import sys; assert "numba" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, cwd=tmp_path)
+
+
 def test_help_loads_no_large_library_and_jobs_need_no_command():
     code = (
         "import sys; from smedoids_nb.cli.main import main; main(['select', '--help']);"

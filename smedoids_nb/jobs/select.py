@@ -75,6 +75,7 @@ def _check_balance(balance: bool | None, equal_weights: bool, by: str | None) ->
 
 # %% ../../nbs/jobs/02_select.ipynb #0caf4b67
 LONG_FILE_BYTES = 2**22  # a shorter one is read at once, and a mistake in it reported at once
+_TEXT = (".csv", ".tsv", ".txt", ".gz")
 
 
 def _load_libraries() -> None:
@@ -85,7 +86,8 @@ def _load_libraries() -> None:
 
 def _open(file: str, in_pieces: bool, reading: Mapping[str, Any]) -> Source:
     with ThreadPoolExecutor(1) as importer:
-        if file != "-" and os.path.getsize(file) > LONG_FILE_BYTES:
+        if Path(file).suffix.lower() in _TEXT and os.path.getsize(file) > LONG_FILE_BYTES:
+            import_module("chardet")  # which the reader would import beside the other thread
             importer.submit(_load_libraries)
         source = open_source(file, in_pieces, **reading)
     if in_pieces and source.whole:
