@@ -241,7 +241,7 @@ def test_a_file_in_pieces_is_embedded_once(toy, tmp_path, monkeypatch, capsys):
     assert f"Text: note (by {toy[0]})" in capsys.readouterr().err
 
 
-def test_a_saved_picture_model_is_found_from_another_folder(toy, tmp_path, monkeypatch):
+def test_a_saved_picture_model_is_found_and_checked(toy, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("photos").mkdir()
     for seed in range(5):
@@ -252,6 +252,9 @@ def test_a_saved_picture_model_is_found_from_another_folder(toy, tmp_path, monke
     assert main(["apply", "../m.smedoids", ".", "-o", "../again.csv"]) == 0
     first, again = (pd.read_csv(tmp_path / name) for name in ("first.csv", "again.csv"))
     assert again.smedoids_representative.equals(first.smedoids_representative)
+    (toy[0] / "config.json").write_text("[]")
+    assert main(["apply", "../m.smedoids", ".", "-o", "../other.csv"]) == 1
+    assert "not the model" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def _encoder(stored: Any, sample: Table, options: Mapping[str, Any], label: str)
     tell(sample.notes, label)
     sample.notes.clear()
     if isinstance(stored, dict) and "pictures" in stored:
-        return PictureEncoder(stored["pictures"]).fit(sample)
+        return PictureEncoder(stored["pictures"], stored.get("probe")).fit(sample)
     if isinstance(stored, dict):
         if isinstance(sample.cells, pa.Table) or sample.cells.shape[1] != stored["width"]:
             raise InputError(

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # %% ../../nbs/jobs/25_saved.ipynb #f53db500
 def _storable(encoder: Any) -> Any:
     if isinstance(encoder, PictureEncoder):
-        return {"pictures": encoder.model}
+        return {"pictures": encoder.model, "probe": encoder.new_probe()}
     return TableEncoder._from(encoder) if isinstance(encoder, PlainEncoder) else vars(encoder)
 
 # %% ../../nbs/jobs/25_saved.ipynb #79d2e946

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..embedding.models import local_folder
+from ..embedding.models import local_folder, same_model
 from ..embedding.settings import PICTURE_MODEL
 from ..support.errors import InputError
 from .cells import Array, Table
@@ -28,6 +28,7 @@ class PictureEncoder:
     """Gives pictures their colour features, or with `embed` those of a pretrained model."""
 
     embed: bool | str = False
+    probe: Array | None = None  # what `new_probe` gave when the model was saved
 
     @property
     def model(self) -> bool | str:
@@ -35,11 +36,26 @@ class PictureEncoder:
         name = PICTURE_MODEL if self.embed is True else self.embed
         return name and str(local_folder(name) or name)
 
+    def new_probe(self) -> Any:
+        """The pretrained model's vectors for two fixed pictures, by which it is known again."""
+        from PIL import Image
+
+        pictures = [
+            Image.radial_gradient("L"),
+            Image.effect_mandelbrot((256, 256), (-2, -1, 1, 1), 50),
+        ]
+        return embed_pictures(pictures, self.embed) if self.embed else None
+
     def fit(self, table: Table) -> Self:
         """Encode every picture that was read with the table."""
         if not table.pictures:
             raise InputError(
                 f"The model is for pictures, and {table.name} has none; give a folder."
+            )
+        if self.probe is not None and not same_model(self.new_probe(), self.probe):
+            raise InputError(
+                f"{self.model} is not the model that the pictures were fitted with; put that one "
+                "back, or fit again."
             )
         self._table, paths = table, table.decoded.paths
         self.features = embed_pictures(paths, self.embed) if self.embed else table.decoded.features
