@@ -155,7 +155,8 @@ def _columns(
     if places[positions].min() < 0:
         return _compare(data, positions, n_jobs)
     at = places[_padded_positions(positions)]
-    return Candidates(*(table.take(at, axis=-1) for table in first[:3]), first.helps[:0])
+    K, D = first.similarities.take(at, axis=1), first.distances.take(at, axis=1)
+    return Candidates(first.positions[at], K, D, first.helps[:0])
 
 
 def _start(data: SearchSet, first: Candidates, given: Array, count: int) -> Array:
