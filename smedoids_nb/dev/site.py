@@ -44,6 +44,8 @@ class Fold:
         imports_only = not re.sub(r"(?m)^(from \S+ )?import (\([^)]*\)|.*)", "", code).strip()
         if "default_exp" in cell.directives_ or (imports_only and self.exports):
             del cell["source"]
+        elif "#| code-fold" in code:
+            cell.source = code
         elif "export" in cell.directives_ or (code and (imports_only or self.measures)):
             names = re.findall(r"(?m)^(?:def|class) (\w+)", code)
             summary = "Code: " + ", ".join(names[:4]).replace("_", "&#95;") if names else "Code"
