@@ -164,6 +164,23 @@ def test_noise_has_no_clusters(kind, width):
     assert forced.strength_ < 0.1 and forced.score(X) < 0.1
 
 
+@pytest.mark.parametrize("kind", ["random", "standard_normal", "standard_exponential"])
+def test_noise_with_more_columns_than_rows_has_no_clusters(kind):
+    X = getattr(np.random.default_rng(0), kind)(size=(150, 400))
+    assert MKKLV("auto").fit(X).n_clusters_ == 1 and MKKLV(4).fit(X).strength_ < 0.1
+
+
+def test_auto_finds_small_groups_in_many_columns():
+    X, groups = blobs(90, 4.5 * np.eye(3, 30))
+    model = MKKLV("auto").fit(X)
+    assert model.n_clusters_ == 3 and ari(groups, model.labels_) > 0.8
+
+
+def test_auto_parts_a_dense_cloud_from_a_sparse_one():
+    X, groups = make_blobs(200, centers=[[0, 0], [3, 0]], cluster_std=[0.1, 1], random_state=0)
+    assert ari(groups, MKKLV("auto").fit_predict(X)) > 0.9
+
+
 def test_the_map_of_noise_has_no_islands():
     places = MKKLV(6).fit(np.random.default_rng(0).random((1000, 4))).embedding_
     assert MKKLV(6).fit(places[:, :2]).strength_ < 0.15

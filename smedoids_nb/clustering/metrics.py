@@ -213,10 +213,8 @@ def fit_metrics(X: Matrix, rows: Array, n_clusters: int, rng: np.random.Generato
         pilot, mean, max(N_AXES, min(3 * n_clusters, n_clusters + 100)), rng
     )
     if isinstance(prepare, Counts):
-        constant, gains = (
-            1e-3,
-            [np.ones_like(variances), np.arange(len(variances)) < max(3 * n_clusters, 10)],
-        )
+        topics = np.arange(len(variances)) < max(3 * n_clusters, 10)
+        constant, gains = 1e-3, [np.ones_like(variances), topics]
     else:
         signal = signal_shares(variances, n_clusters)
         constant = FLAT_COLUMNS / max(int(np.count_nonzero(prepare.scale)), 1)

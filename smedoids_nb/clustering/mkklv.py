@@ -123,8 +123,8 @@ class MKKLV(Clusterer):
     copies of a view share one weight, and a view with few distinct rows counts for less beside one
     with clusters of its own. No n × n array is made unless the kernels are precomputed.
 
-    This is a reconstruction of Li, Dou and Liu's multiple kernel k-means via latent variables
-    (2016), and is not known to be their objective.
+    The method follows Li, Dou and Liu's multiple kernel k-means via latent variables (2016); the
+    documentation's page of departures says how far.
 
     Parameters
     ----------
@@ -299,35 +299,26 @@ class MKKLV(Clusterer):
         n_views, n_parts = origins.max() + 1, len(origins)
         present = np.column_stack([kernel.space.rows.node >= 0 for kernel in base.graph_kernels])
         self.kernel_names_ = [kernel.name for kernel in base.graph_kernels]
-        self.kernel_weights_, self.latent_ = (
-            np.zeros(len(base.used)),
-            present / present.mean(axis=0),
-        )
-        self.kernel_weights_[base.used], self.latent_[:, base.used] = (
-            solution.weights,
-            solution.latent,
-        )
+        self.kernel_weights_ = np.zeros(len(base.used))
+        self.kernel_weights_[base.used] = solution.weights
+        self.latent_ = present / present.mean(axis=0)
+        self.latent_[:, base.used] = solution.latent
         self.view_weights_ = np.bincount(
             origins, view_shares(self.kernel_weights_[:n_parts], base.used[:n_parts])
         )
         by_row = [kernel.graph.row_agreement(self.labels_) for kernel in base.graph_kernels]
         overall = np.array([agreement(shares, self.labels_) for shares in by_row])
-        self.row_agreement_, self.view_agreement_ = (
-            np.column_stack(by_row[:n_views]),
-            overall[:n_views],
-        )
+        self.row_agreement_ = np.column_stack(by_row[:n_views])
+        self.view_agreement_ = overall[:n_views]
         self.contradicted_ = (self.latent_[:, :n_views] < CONTRADICTED_LATENT) & (
             self.row_agreement_ < CONTRADICTED_AGREEMENT
         )
         self.contradicted_ &= base.graph_kernels[-1].space.view == JOINT and n_views > 1
         totals: dict[Space, Array] = {}
         for p in np.flatnonzero(base.used):
-            weight = (
-                self.kernel_weights_[p] * max(overall[p], LEAST_AGREEMENT) ** 2 * self.latent_[:, p]
-            )
-            totals[base.graph_kernels[p].space] = weight + totals.get(
-                base.graph_kernels[p].space, 0
-            )
+            space, agreeing = base.graph_kernels[p].space, max(overall[p], LEAST_AGREEMENT)
+            weight = self.kernel_weights_[p] * agreeing**2 * self.latent_[:, p]
+            totals[space] = totals.get(space, 0) + weight
         source = dict(enumerate(origins.tolist())) | {JOINT: JOINT}
         self._labelled = [
             labelled_rows(replace(space, view=source[space.view]), self.labels_, weight)

@@ -63,7 +63,7 @@ def can_separate(views: Views, n_clusters: int) -> Array:
 
 # %% ../../nbs/clustering/05_mkkm.ipynb #e12acb73
 def _nearest_mean(kernels: list[Matrix], scales: Array, own: Array, rows: Distinct) -> Nearest:
-    """Eq. 2 in the combined kernel's space, whose diagonal on the distinct rows is `own`."""
+    """The nearest mean under the combined kernel, whose diagonal on the distinct rows is `own`."""
     before: Any = None
     sums: Any = 0
 
@@ -212,10 +212,8 @@ class MKKM(Clusterer):
         ones, unrelated = np.ones((n, len(used))), np.eye(len(used))
         objective = Objective(products, (diagonals + shifts)[:, used], ones, unrelated)
         solution = solve(objective, random_subspace(n, k, rng), self.max_iter, self.tol)
-        self.kernel_weights_, self.embedding_ = (
-            np.bincount(used, solution.weights, m),
-            solution.subspace,
-        )
+        self.kernel_weights_ = np.bincount(used, solution.weights, m)
+        self.embedding_ = solution.subspace
         self.history_, self.n_iter_ = solution.history, len(solution.history)
 
         first, counts, node = distinct.first, distinct.counts, distinct.node

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['THREADED_FROM', 'SMOOTHING_STEPS', 'RESTART', 'OVERLAP_WEIGHT', 'LEAVES_AT_ONCE', 'BORDER_DISCOUNT',
-           'LEAVES_PER_CLUSTER', 'LEAST_LEAVES', 'LEAVES_PER_ROOT', 'ROWS_PER_LEAF', 'STRONG', 'COST_JUMP', 'N_OTHERS',
-           'relax', 'LearntGraph', 'learnt_graph', 'overlaps', 'mending_tree', 'valley_tree', 'partition',
+           'LEAVES_PER_CLUSTER', 'LEAST_LEAVES', 'LEAVES_PER_ROOT', 'ROWS_PER_LEAF', 'MAX_FINER', 'STRONG', 'COST_JUMP',
+           'N_OTHERS', 'relax', 'LearntGraph', 'learnt_graph', 'overlaps', 'mending_tree', 'valley_tree', 'partition',
            'other_counts']
 
 # %% ../../nbs/clustering/16_partition.ipynb #f0b59c6a
@@ -76,9 +76,8 @@ class LearntGraph:
         """Unit rows, after repeated averaging of the unit rows `X` over W."""
         own, W, rows = RESTART / (1 - RESTART) * X, self.summed, self.rows
         roots = np.sqrt(rows.counts).astype(np.float32)
-        links = (
-            W.data * roots[W.indices] / np.repeat(roots, np.diff(W.indptr))
-        )  # as `Graph` shares them
+        # A node's links are shared among its copies, as in `Graph`.
+        links = W.data * roots[W.indices] / np.repeat(roots, np.diff(W.indptr))
         for _ in range(SMOOTHING_STEPS):
             total = recur(W, links, 0, X, np.zeros_like(X), self.n_jobs)
             for graph, scale in self.others:
@@ -190,6 +189,10 @@ def valley_tree(graph: LearntGraph, X: Array, rng: np.random.Generator) -> tuple
     return tree.reordered(undone), 1 + int(undone.sum()), strengths[order]
 
 # %% ../../nbs/clustering/16_partition.ipynb #7dbfc035
+MAX_FINER = 100
+"""The most merges that are tested past the count, since each takes about a millisecond."""
+
+
 def partition(
     base: BaseKernels,
     solution: RelaxedSolution,
@@ -211,7 +214,8 @@ def partition(
         start = merged_start(features, rows.counts, n_clusters, rng, n_jobs)
         labels = k_means(features, rows.counts, start, n_clusters, n_jobs=n_jobs)[0]
     tree, links = mending_tree(graph, X, features, labels, rng)
-    return tree, n_clusters, measure_merges(tree, X, rows.counts, links, 2 * n_clusters + 2, rng)[1]
+    tested = n_clusters + min(n_clusters + 2, MAX_FINER)
+    return tree, n_clusters, measure_merges(tree, X, rows.counts, links, tested, rng)[1]
 
 # %% ../../nbs/clustering/16_partition.ipynb #ea3815ec
 STRONG, COST_JUMP, N_OTHERS = 0.5, 2.0, 3

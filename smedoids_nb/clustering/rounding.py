@@ -41,7 +41,7 @@ def small_groups(
     """A rough k-means partition into `n_groups`, or a group for each row if there are fewer."""
     if len(X) <= n_groups:
         return np.arange(len(X))
-    start = scattered_start(X, counts, n_groups, rng, -(-n_groups // SEED_BATCHES))
+    start = scattered_start(X, counts, n_groups, rng, -(-n_groups // SEED_BATCHES), n_jobs)
     return k_means(X, counts, start, n_groups, ROUGH_STEPS, n_jobs)[0]
 
 # %% ../../nbs/clustering/02_rounding.ipynb #fdfd845e

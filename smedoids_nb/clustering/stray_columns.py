@@ -20,8 +20,6 @@ FEW_VALUES = 12
 """Scores out of ten, and months, have no more values than this."""
 CORRELATED = 4.0
 """In standard errors. Chance passes it for one pair of columns in 16,000."""
-
-
 LEAST_FLAGGED = 5
 """A flag on fewer rows gives no sound test, and would only make outliers of them."""
 

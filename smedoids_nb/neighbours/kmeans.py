@@ -63,12 +63,17 @@ def plus_plus(
 
 
 def scattered_start(
-    X: Matrix, weights: Array, n_clusters: int, rng: Generator, batch: int = 1
+    X: Matrix,
+    weights: Array,
+    n_clusters: int,
+    rng: Generator,
+    batch: int = 1,
+    n_jobs: int | None = 1,
 ) -> Array:
     """`plus_plus` on the rows of `X`."""
     norms = squared_norms(X)
     return plus_plus(
-        lambda seeds: nearest_centres(X, X[seeds], norms), weights, n_clusters, rng, batch
+        lambda seeds: nearest_centres(X, X[seeds], norms, n_jobs), weights, n_clusters, rng, batch
     )
 
 # %% ../../nbs/neighbours/01_kmeans.ipynb #3a45529e

@@ -190,10 +190,8 @@ def index_rows(
         return RowIndex(features, np.arange(n), np.array([0, n]), features[:1])
 
     sample = features[rng.permutation(n)[: SAMPLE_PER_CELL * n_cells]]
-    ones, start = (
-        np.ones(len(sample), sample.dtype),
-        nearest_centres(sample, sample[:n_cells], n_jobs=n_jobs)[0],
-    )
+    ones = np.ones(len(sample), sample.dtype)
+    start = nearest_centres(sample, sample[:n_cells], n_jobs=n_jobs)[0]
     labels = k_means(sample, ones, start, n_cells, LLOYD_STEPS, n_jobs)[0]
     centres = averaging(labels, ones, n_cells).T @ sample
     lengths = np.linalg.norm(centres, axis=1, keepdims=True)

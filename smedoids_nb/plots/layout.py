@@ -7,6 +7,7 @@ __all__ = ['ROWS_DRAWN', 'LEAST_PER_GROUP', 'MOST_HIDDEN', 'rows_to_draw', 'lay_
 
 # %% ../../nbs/plots/05_layout.ipynb #7816e8b6
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..support.validation import Array
 
@@ -34,12 +35,13 @@ def _mixing(points: Array, labels: Array) -> Array:
     return np.bincount(labels, labels[nearest] != labels) / np.maximum(np.bincount(labels), 1)
 
 
-def lay_out(points: Array, labels: Array, may_bend: bool) -> tuple[Array, str]:
+def lay_out(points: Array, labels: Array, allow_tsne: bool) -> tuple[Array, str]:
     """Places for `points`, whose first two columns are a projection, and the method's name."""
-    hidden = _mixing(points[:, :2], labels) - _mixing(points, labels) if may_bend else 0
+    hidden = _mixing(points[:, :2], labels) - _mixing(points, labels) if allow_tsne else 0
     if np.max(hidden) <= MOST_HIDDEN:
         return points[:, :2], "projection"
     from sklearn.manifold import TSNE
 
     layout = TSNE(perplexity=min(30, len(points) / 4), max_iter=400, random_state=0)
-    return layout.fit_transform(points), "t-SNE"
+    with threadpool_limits(1):
+        return layout.fit_transform(points), "t-SNE"
