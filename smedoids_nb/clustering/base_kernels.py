@@ -225,7 +225,9 @@ class KernelBuilder:
             space = Space(p, rows, index_kernel(X, rows.first))
             return self.graph_kernels(name, space, X, (3, 0.5, 1) if alone else (1,), rng)
         metrics = fit_metrics(X, rows.first, self.n_clusters or TYPICAL_COUNT, rng)[: 1 + alone]
-        other = 6 if isinstance(metrics[0].prepare, Counts) else 0.5
+        many = (self.n_clusters or 0) > MAX_ROUNDED
+        metrics = metrics[-1:] if many else metrics
+        other = 6 if isinstance(metrics[0].prepare, Counts) else 2 if many else 0.5
 
         def build(job: tuple[int, np.random.Generator]) -> list[GraphKernel]:
             i, rng = job
