@@ -99,7 +99,7 @@ def _leaf_ranges(tree: Tree) -> Array:
     return np.column_stack([starts, np.add(starts, widths)])
 
 # %% ../../nbs/clustering/15_valleys.ipynb #411f36c1
-NOISE_Z, Z_PER_CUT, Z_PER_HALVING = 1.2, 4.0, 1.2
+NOISE_Z, Z_PER_CUT, Z_PER_HALVING = 1.2, 5.0, 1.2
 """Set so that noise of 1 to 50 columns, or along a curve, is whole in 19 draws of 20."""
 BORDER_Z, BORDER_Z_PER_CUT = 2.8, 20.0
 """The threshold for a whole border, set on the same noise."""
