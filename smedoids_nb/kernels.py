@@ -382,7 +382,8 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
 def _decay(distances: Array, out: Array) -> None:
     """Fill `out` with exp(-distances), levelled off short of slow subnormal numbers."""
     real = out.dtype.type
-    degree, farthest = (7, 20) if np.finfo(out.dtype).bits == 32 else (12, 80)
+    single = real(1e-50) == 0  # known when compiling; numba's `finfo` would import scipy.linalg
+    degree, farthest = (7, 20) if single else (12, 80)
     for i in range(len(out)):
         exponent = -min(distances[i], real(farthest))
         k = np.rint(exponent * real(1 / math.log(2)))

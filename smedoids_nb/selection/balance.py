@@ -16,8 +16,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from ..kernels import spread_out
-from .assignment import Picks, Selection, summarise
+from .assignment import Picks, Selection, mean_error, summarise
 from smedoids_nb.selection.balance_groups import (
     Groups,
     PicksWithCentres,
@@ -128,15 +127,9 @@ PAIRS = 0.3  # more gives up accuracy in single shares for that in shares of two
 SWEEPS = 10  # eight times as many gain about 3%
 
 
-def _error(problem: Problem, picks: Picks, exact: bool = False) -> float:
-    """Eq. 4 on all the rows, or on some."""
-    X, weights = problem.X, problem.weights
-    if not exact:
-        size = int(np.clip(CODED_ROWS_PER_PICK * len(picks.exact), CODED_ROWS, MOST_MEASURED))
-        some, weights = spread_out(weights, size)
-        X = X[some]
-    errors = picks.assign(X, True, problem.n_jobs).errors
-    return float(problem.kernel.restore(np.average(errors, weights=weights)))
+def _error(problem: Problem, picks: Picks) -> float:
+    size = np.clip(CODED_ROWS_PER_PICK * len(picks.exact), CODED_ROWS, MOST_MEASURED)
+    return mean_error(problem, picks, int(size))
 
 
 def _start(problem: Problem, solution: Solution, rng: Generator) -> tuple[Solution, Groups]:
@@ -177,7 +170,7 @@ def balance(problem: Problem, solution: Solution, context: Context, rng: Generat
         if excess <= 1 or weight == HEAVIEST:
             break
         weight = min(weight * max(excess, LEAST_STEP), HEAVIEST)
-    error = _error(problem, picks, True) if context.exact_error else error
+    error = mean_error(problem, picks) if context.exact_error else error
     picks = PicksWithCentres(picks.dictionary, picks.exact, picks.nearby, centres=groups.centres)
     history = problem.kernel.restore(solution.history)
     return Selection(picks, at[state.picks], sizes, labels, error, history)

@@ -32,6 +32,9 @@ class Encoding(NamedTuple):
     limits: Array  # past which a value was drawn in, by log(1 + excess)
     has_gaps: Array  # whether 0 stands for a gap
 
+    def of(self, columns: Array) -> "Encoding":
+        return Encoding(self.limits[columns], self.has_gaps[columns])
+
 
 @in_place
 def _decode(values: Array, columns: Array, encoding: Encoding) -> None:
@@ -80,10 +83,8 @@ def _filled_cells(rows: Matrix, wanted: Array, encoding: Encoding) -> Cells:
     if sparse.issparse(rows):
         rows = rows[:, wanted]
         return _decoded(rows.indptr, rows.indices, rows.data, encoding)
-    rows, most = (
-        np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64),
-        len(rows) * len(wanted),
-    )
+    rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)
+    most = len(rows) * len(wanted)
     starts, columns = np.empty(len(rows) + 1, np.int64), np.empty(most, np.uint32)
     _gather(rows, wanted, starts, columns, values := np.empty(most, rows.dtype))
     return _decoded(starts, columns[: starts[-1]], values[: starts[-1]], encoding)
@@ -167,9 +168,7 @@ def learn_features(
     rows = X[np.searchsorted(ends / ends[-1], marks / LEARNING_ROWS)]
     encoding = encoding or Encoding(np.full(X.shape[1], np.inf), np.zeros(X.shape[1], bool))
     columns = _columns(rows, len(encoding.limits))
-    values = _every_cell(dense(rows[:, columns]), Encoding(*(part[columns] for part in encoding)))[
-        2
-    ]
+    *_, values = _every_cell(dense(rows[:, columns]), encoding.of(columns))
     values = values.reshape(LEARNING_ROWS, -1)
     varies = (values != values[0]).any(axis=0)
     varies[0] |= not varies.any()
@@ -177,7 +176,7 @@ def learn_features(
     edges = _edges(values)
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, values.T)]).T
     bins[np.isnan(values)] = GAP
-    products, encoding = _step_products(bins), Encoding(*(part[columns] for part in encoding))
+    products, encoding = _step_products(bins), encoding.of(columns)
     loadings = _loadings(bins, products, rng)
     return Features(columns, encoding, *_centre_and_scale(values), edges, products, loadings)
 

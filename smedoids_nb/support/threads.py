@@ -7,6 +7,7 @@ __all__ = ['Item', 'Result', 'blocks', 'thread_count', 'serial_blas', 'in_thread
 
 # %% ../../nbs/support/03_threads.ipynb #a507a26c
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,10 +27,15 @@ def blocks(n: int, size: int) -> list[slice]:
 
 # %% ../../nbs/support/03_threads.ipynb #beed82de
 @cache
-def _libraries(user_api: str) -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (loads NumPy's BLAS and SciPy's)
+def _loaded(user_api: str, with_scipy: bool) -> ThreadpoolController:
+    import numpy  # noqa: F401  (loads its BLAS)
 
     return ThreadpoolController().select(user_api=user_api)
+
+
+def _libraries(user_api: str) -> ThreadpoolController:
+    """The libraries of one kind. They are sought again once SciPy has loaded its own BLAS."""
+    return _loaded(user_api, "scipy.linalg.lapack" in sys.modules)
 
 
 def _limit_blas() -> AbstractContextManager[Any]:
