@@ -41,7 +41,11 @@ website:
         contents:
           - auto: mkklv/*.ipynb
           - section: Experiments
-            contents: experiments/2*.ipynb
+            contents:
+              - experiments/20_clustering_accuracy.ipynb
+              - experiments/21_clustering_ablation.ipynb
+              - experiments/22_clustering_robustness.ipynb
+              - experiments/23_clustering_counts.ipynb
       - section: Python reference
         href: reference/01_python.ipynb
         contents: reference/python/*.ipynb
