@@ -24,6 +24,7 @@ from smedoids_nb.selection.imbalance import (
 from ..support.compiling import in_place, inlined
 from ..support.threads import in_threads
 from ..support.validation import Array, Matrix
+from ..support.vectors import VECTOR_WIDTH, filled, load, total
 
 # %% ../../nbs/selection/31_balance_search.ipynb #b4b6c000
 MEANS = 0.3  # their weight beside the steps'; less adds to their error and gains little
@@ -59,13 +60,17 @@ def _add(state: State, row: int, share: float) -> None:
 @inlined
 def _along_residual(state: State, row: int) -> np.float32:
     bins, scores, components = state.rows
-    total = np.float32(0)
+    along, quadratic = np.float32(0), filled(components, 0)
     for c in range(len(state.scores)):
-        total += state.steps[c, bins[row, c]] + state.scores[c] * scores[row, c]
-    for a in range(COMPONENTS):
-        for b in range(COMPONENTS):
-            total += state.products[a, b] * components[row, a] * components[row, b]
-    return total
+        along += state.steps[c, bins[row, c]]
+    for c in range(len(state.scores)):
+        along += state.scores[c] * scores[row, c]
+    for b in range(0, COMPONENTS, VECTOR_WIDTH):
+        image = filled(components, 0)
+        for a in range(COMPONENTS):
+            image += components[row, a] * load(state.products, a, b)
+        quadratic += image * load(components, row, b)
+    return along + total(quadratic)
 
 
 @in_place
@@ -85,7 +90,7 @@ def new_state(
     n_jobs: int | None,
 ) -> State:
     """The state of `picks`, which are positions among the rows `X[at]` and have these `weights`."""
-    bins, sums, squares, products = (total / totals.bins[0].sum() for total in totals)
+    bins, products, sums, squares = (part / totals.bins[0].sum() for part in totals)
     factors = np.sqrt(MEANS / len(sums) / np.maximum(squares, 1))
 
     def describe(block: slice) -> tuple[Array, ...]:

@@ -8,14 +8,17 @@ __all__ = ['MOST_COLUMNS', 'LEAST_FILLED', 'Cells', 'BINS', 'GAP', 'COMPONENTS',
            'described_blocks', 'Totals', 'totals_of']
 
 # %% ../../nbs/selection/30_imbalance.ipynb #5e5a2295
+import math
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from ..kernels import Index, take
-from ..support.compiling import in_place
+from ..kernels import Index, spread_out, take
+from ..support.compiling import in_place, inlined
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix, dense
 
@@ -192,6 +195,12 @@ class Described(NamedTuple):
     components: Array
 
 
+@inlined
+def _score(value: float, c: int, features: Features) -> float:
+    score = (value - features.centre[c]) / features.scale[c]
+    return min(max(score, -FARTHEST), FARTHEST) if value == value else 0.0
+
+
 @in_place
 def _describe(cells: Cells, features: Features, out: Described) -> None:
     """Overwrite the features in `out` with those of the `cells`."""
@@ -203,22 +212,23 @@ def _describe(cells: Cells, features: Features, out: Described) -> None:
             for _ in range(6):  # a binary search
                 half //= 2
                 place += half * (value > edges[c, np.uintp(place + half - 1)])
-            score = (value - features.centre[c]) / features.scale[c]
-            if value != value:
-                score, place = 0, GAP
-            before = out.bins[i, c]
-            out.bins[i, c], out.scores[i, c] = place, min(max(score, -FARTHEST), FARTHEST)
+            place, before = place if value == value else GAP, out.bins[i, c]
+            out.bins[i, c], out.scores[i, c] = place, _score(value, c, features)
             for a in range(COMPONENTS):
                 components[i, a] += loadings[c, np.uintp(place), a] - loadings[c, before, a]
 
 
-def describe_rows(features: Features, X: Matrix, index: Index) -> Described:
-    """The features of the rows `X[index]`."""
-    rows, shape = take(X, index), (1, len(features.columns))
-    start = features.loadings[:, 0].sum(axis=0, keepdims=True)
+def _zero_row(features: Features) -> Described:
+    shape, start = (1, len(features.columns)), features.loadings[:, 0].sum(axis=0, keepdims=True)
     zeros = Described(np.zeros(shape, np.uint8), np.zeros(shape, np.float32), start)
     _describe(_every_cell(np.zeros(shape), features.encoding), features, zeros)
-    out = Described(*(part.repeat(rows.shape[0], axis=0) for part in zeros))
+    return zeros
+
+
+def describe_rows(features: Features, X: Matrix, index: Index) -> Described:
+    """The features of the rows `X[index]`."""
+    rows = take(X, index)
+    out = Described(*(part.repeat(rows.shape[0], axis=0) for part in _zero_row(features)))
     _describe(_filled_cells(rows, features.columns, features.encoding), features, out)
     return out
 
@@ -227,44 +237,87 @@ def described_blocks(features: Features, n: int) -> list[slice]:
     """Blocks of `n` rows, to be described one at a time."""
     return blocks(n, BLOCK_CELLS // (len(features.columns) + COMPONENTS))
 
-# %% ../../nbs/selection/30_imbalance.ipynb #47ee1817
+# %% ../../nbs/selection/30_imbalance.ipynb #7accbcac
 SHARES = 16  # of the work: fixed, so that the sums are the same on any number of threads
 
 
-class Totals(NamedTuple):
-    """Weighted sums over rows: in each bin, of scores and their squares, and of products."""
+def _in_shares(
+    add_up: Callable[[slice], tuple[Array, ...]], parts: list[slice], n_jobs: int | None
+) -> tuple[Array, ...]:
+    """The sums of what `add_up` gives for each of the `parts`."""
 
-    bins: Array
-    sums: Array
-    squares: Array
-    products: Array
+    def summed(results: Iterable[tuple[Array, ...]]) -> tuple[Array, ...]:
+        return reduce(lambda one, other: tuple(map(np.add, one, other)), results)
+
+    shares = [parts[share] for share in blocks(len(parts), -(-len(parts) // SHARES))]
+    return summed(in_threads(lambda share: summed(map(add_up, share)), shares, n_jobs))
 
 
 @in_place
-def _add_up(rows: Described, weights: Array, bins: Array, sums: Array, squares: Array) -> None:
-    """Add the weighted `rows` to the three totals."""
+def _add_scores(cells: Cells, weights: Array, features: Features, moments: Array) -> None:
+    """Add each cell's weight times 1, its score and its square to its column's line of `moments`.
+
+    The last line gets every row's weight, by the same additions as that of a full column.
+    """
+    starts, columns, values = cells
     for i in range(len(weights)):
-        weight, places, scores = weights[i], rows.bins[i], rows.scores[i]
-        for c in range(len(sums)):
-            bins[c, places[c]] += weight
-        for c in range(len(sums)):
-            sums[c] += weight * scores[c]
-            squares[c] += weight * scores[c] * scores[c]
+        weight = weights[i]
+        moments[-1, 0] += weight
+        for cell in range(starts[i], starts[i + 1]):
+            c = columns[np.uintp(cell)]
+            score = _score(values[np.uintp(cell)], c, features)
+            moments[c, 0] += weight
+            moments[c, 1] += weight * score
+            moments[c, 2] += weight * score * score
 
 
-def totals_of(features: Features, X: Matrix, weights: Array, n_jobs: int | None) -> Totals:
-    """The totals of the weighted rows `X`."""
-    width = len(features.columns)
-    shapes = (width, BINS), (width,), (width,), (COMPONENTS, COMPONENTS)
+def _score_totals(
+    features: Features, X: Matrix, weights: Array, n_jobs: int | None
+) -> tuple[Array, ...]:
+    of_zero = _zero_row(features).scores[0].astype(float)
 
-    def add_up(share: Array) -> Totals:
-        totals = Totals(*(np.zeros(shape) for shape in shapes))
-        for block in share:
-            rows, own = describe_rows(features, X, block), np.array(weights[block])
-            _add_up(rows, own, *totals[:3])
-            scaled = rows.components * np.sqrt(own / (own.max() or 1), dtype=np.float32)[:, None]
-            totals.products[:] += own.max() * (scaled.T @ scaled).astype(np.float64)
-        return totals
+    def add_up(block: slice) -> tuple[Array, Array]:
+        cells = _filled_cells(X[block], features.columns, features.encoding)
+        moments = np.zeros((len(of_zero) + 1, 3))
+        _add_scores(cells, np.array(weights[block]), features, moments)
+        filled, sums, squares = moments[:-1].T
+        zeros = moments[-1, 0] - filled
+        return sums + zeros * of_zero, squares + zeros * of_zero**2
 
-    shares = np.array_split(np.array(described_blocks(features, len(weights))), SHARES)
-    return Totals(*(np.sum(part, axis=0) for part in zip(*in_threads(add_up, shares, n_jobs))))
+    return _in_shares(add_up, described_blocks(features, len(weights)), n_jobs)
+
+# %% ../../nbs/selection/30_imbalance.ipynb #4e98d36c
+class Totals(NamedTuple):
+    """Weighted sums over rows: in each bin, of products, and of scores and their squares."""
+
+    bins: Array
+    products: Array
+    sums: Array
+    squares: Array
+
+
+@in_place
+def _add_to_bins(places: Array, weights: Array, bins: Array) -> None:
+    for i in range(len(weights)):
+        for c in range(len(bins)):
+            bins[c, places[i, c]] += weights[i]
+
+
+def totals_of(
+    features: Features, X: Matrix, weights: Array, n_jobs: int | None, spacing: float = 0.0
+) -> Totals:
+    """The totals of the weighted rows `X`. With no `spacing`, they are all exact."""
+    total, shapes = weights.sum(), ((len(features.columns), BINS), (COMPONENTS, COMPONENTS))
+    if not total:
+        return Totals(*map(np.zeros, shapes), *np.zeros((2, len(features.columns))))
+    at, shares = spread_out(weights, math.ceil(total / max(spacing, total / (len(weights) + 1))))
+    shares = shares / shares.sum()
+
+    def add_up(block: slice) -> tuple[Array, Array]:
+        rows, bins = describe_rows(features, X, at[block]), np.zeros(shapes[0])
+        _add_to_bins(rows.bins, shares[block], bins)
+        scaled = rows.components * np.sqrt(shares[block]).astype(np.float32)[:, None]
+        return total * bins, total * (scaled.T @ scaled).astype(np.float64)
+
+    bounded = _in_shares(add_up, described_blocks(features, len(at)), n_jobs)
+    return Totals(*bounded, *_score_totals(features, X, weights, n_jobs))
