@@ -22,6 +22,7 @@ from ..support import files
 from ..support.errors import InputError
 from ..support.threads import thread_count
 from ..tables.cells import Table
+from ..tables.delimited import to_utf8
 from ..tables.large import Source, open_source
 from ..tables.parquet import source_files
 from ..tables.writing import check_output, table_writer
@@ -87,7 +88,9 @@ def _load_libraries() -> None:
 def _open(file: str, in_pieces: bool, reading: Mapping[str, Any]) -> Source:
     with ThreadPoolExecutor(1) as importer:
         if Path(file).suffix.lower() in _TEXT and os.path.getsize(file) > LONG_FILE_BYTES:
-            import_module("chardet")  # which the reader would import beside the other thread
+            to_utf8(
+                b"a,b\n1,2\n", file
+            )  # loads its models now, so that the parsing can start at once
             importer.submit(_load_libraries)
         source = open_source(file, in_pieces, **reading)
     if in_pieces and source.whole:

@@ -20,20 +20,24 @@ from ..neighbours.kmeans import averaging, lloyd, plus_plus
 from ..support.compiling import in_place
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix, squared_norms
-from ..support.vectors import pad, two_lowest
+from ..support.vectors import padded, two_lowest
 
 # %% ../../nbs/selection/06_sample.ipynb #3ec291a8
 @in_place
-def _two_nearest(distances: Array, labels: Array, first: Array, second: Array) -> None:
+def _two_nearest(distances: Array, line: Array, labels: Array, first: Array, second: Array) -> None:
+    """Fill the last three. Each row is copied to the padded `line`, which stays in the cache."""
     for i in range(len(distances)):
-        labels[i], first[i], second[i] = two_lowest(distances, i)
+        for j in range(distances.shape[1]):
+            line[0, j] = distances[i, j]
+        labels[i], first[i], second[i] = two_lowest(line, 0)
 
 
 def two_nearest(distances: Array) -> tuple[Array, Array, Array]:
     """For each row of `distances`: the column of the least, the least, and the next least."""
     first, second = np.empty((2, len(distances)), distances.dtype)
     labels = np.empty(len(distances), np.intp)
-    _two_nearest(pad(distances, np.inf), labels, first, second)
+    line = np.full((1, padded(distances.shape[1])), np.inf, distances.dtype)
+    _two_nearest(np.ascontiguousarray(distances), line, labels, first, second)
     return labels, first, second
 
 

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..support.errors import InputError
-from .cells import GAP, Array, holds, listing, matches, plain
+from .cells import GAP, Array, holds, listing, matches, plain, take_rows
 from .header import SAMPLE_ROWS, Profile, Row, filled, find_header, text_rows
 from .numbers import number_style
 
@@ -42,8 +42,9 @@ class Grid:
     def rows_like(self, row: Row, padding: str = " \t\r\n") -> Array:
         """The places of the rows that equal `row`. Each column narrows down the candidates."""
         places = np.arange(len(self.cells))
-        for column, cell in zip(self.cells.itercolumns(), row):
-            cells = column if len(places) == len(column) else column.take(places)
+        for i, cell in enumerate(row):
+            column = self.cells.select([i])
+            cells = (column if len(places) == len(column) else take_rows(column, places))[0]
             same = pc.equal(pc.ascii_trim(cells, padding), cell)
             places = places[holds(same.fill_null(not cell))]
             if not len(places):
