@@ -19,7 +19,7 @@ from .pursuit import code_type, pursue
 from ..support.compiling import in_place
 from ..support.errors import InputError
 from ..support.plain import stored
-from ..support.threads import in_threads
+from ..support.threads import in_threads, serial_blas
 from ..support.validation import Array, Matrix, check_rows
 from ..support.vectors import pad, padded
 
@@ -146,10 +146,11 @@ def sparse_code(
     codes : scipy.sparse.csr_matrix of shape (n_rows, n_atoms)
     """
     rule = Rule(sparsity, l1_radius, positive)
-    X, atoms = check_rows(X, n_jobs=n_jobs), check_rows(atoms, "atoms", n_jobs)
-    if X.shape[1] != atoms.shape[1]:
-        raise InputError(
-            f"X has {X.shape[1]} columns but atoms has {atoms.shape[1]}; give one atom a row."
-        )
-    kernel = fit_kernel("linear", atoms)
-    return Dictionary.of(kernel, kernel.embed(atoms), rule).code(X, n_jobs)[0]
+    with serial_blas():
+        X, atoms = check_rows(X, n_jobs=n_jobs), check_rows(atoms, "atoms", n_jobs)
+        if X.shape[1] != atoms.shape[1]:
+            raise InputError(
+                f"X has {X.shape[1]} columns but atoms has {atoms.shape[1]}; give one atom a row."
+            )
+        kernel = fit_kernel("linear", atoms)
+        return Dictionary.of(kernel, kernel.embed(atoms), rule).code(X, n_jobs)[0]
