@@ -82,9 +82,9 @@ SAMPLE_ROWS = (500, 20_000)  # a spread is then known to about 3%, or to 0.5%
 BLOCK_CELLS = 2**21  # held at a time, in the sample or by a thread: 16 MB of float64
 
 
-def _differing(cells: Any, rows: Array) -> Array:
-    """For the columns that are constant in `rows`, some rows in which they are not."""
-    sample, found = take_rows(cells, rows), [np.empty(0, np.intp)]
+def _differing(cells: Any, rows: Array, sample: Any) -> Array:
+    """For columns that are constant in the `sample` at `rows`, some rows in which they are not."""
+    found = [np.empty(0, np.intp)]
     if not isinstance(cells, pa.Table):
         flat = np.flatnonzero(((sample == sample[0]) | (sample != sample)).all(axis=0))
         for block in blocks(len(cells), BLOCK_CELLS // cells.shape[1]):
@@ -116,4 +116,5 @@ def telling_rows(cells: Any, size: int, seed: int = 0) -> Any:
     if len(cells) <= size:
         return cells
     rows = np.sort(np.random.default_rng(seed).choice(len(cells), size, replace=False))
-    return take_rows(cells, np.union1d(rows, _differing(cells, rows)))
+    more = _differing(cells, rows, sample := take_rows(cells, rows))
+    return take_rows(cells, np.union1d(rows, more)) if len(more) else sample
