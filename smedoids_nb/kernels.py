@@ -110,7 +110,7 @@ def _sparse_products(A: Any, B: Any, room: Any, out: Array) -> None:
             out[i, j] = sums[0, j]
 
 # %% ../nbs/01_kernels.ipynb #d881c7fc
-BLOCK_ENTRIES = 2**19  # a few megabytes, which the processor's cache holds
+BLOCK_ENTRIES = 2**18  # a megabyte or two, which the processor's cache holds
 BLOCK_ROWS, WIDE_ENTRIES = 64, 2**24  # a fast product needs these rows, if they fit in so much
 SHARED_WORK = 2**25  # multiplications and overheads: less is done before a thread could wake
 
