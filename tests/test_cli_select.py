@@ -312,6 +312,12 @@ assert not {"sklearn", "matplotlib"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, cwd=tmp_path)
 
 
+def test_a_text_file_can_be_parsed_before_the_slow_libraries_load():
+    code = """import sys, smedoids_nb.jobs.select
+assert not {"scipy.sparse", "pandas", "numba"} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
 def test_a_long_parquet_file_is_not_read_while_pandas_loads(tmp_path):
     pd.DataFrame({"x": [1.5, 2, 4]}).to_parquet(tmp_path / "t.parquet")
     code = """import smedoids_nb.jobs.select as job; job.LONG_FILE_BYTES = 0

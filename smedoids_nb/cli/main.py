@@ -103,6 +103,7 @@ def program() -> int:
     # Arrow's own allocator reserves a gigabyte at once, which a limit on memory would count.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(100_000)
+    bytes(2**24)  # freed at once; see above
     status = main()
     gc.freeze()
     return status

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads `sparse` only when it is used
 
 # %% ../../nbs/support/08_plain.ipynb #3411886e
 class Kind(NamedTuple):
@@ -124,12 +124,13 @@ def _random_state(state: dict[str, Any]) -> np.random.RandomState:
 def _sparse_parts(matrix: Any) -> list[Any]:
     rows = matrix.tocsr()
     arrays = rows.data, rows.indices, rows.indptr
-    return [arrays, rows.shape, matrix.format, sparse.isspmatrix(matrix)]
+    return [arrays, rows.shape, matrix.format, scipy.sparse.isspmatrix(matrix)]
 
 
 def _sparse(parts: list[Any]) -> Any:
     arrays, shape, layout, is_matrix = parts
-    return (sparse.csr_matrix if is_matrix else sparse.csr_array)(arrays, shape).asformat(layout)
+    kind = scipy.sparse.csr_matrix if is_matrix else scipy.sparse.csr_array
+    return kind(arrays, shape).asformat(layout)
 
 
 KINDS |= {
@@ -167,7 +168,7 @@ KINDS |= {
     "random state": Kind(
         _exactly(np.random.RandomState), lambda old: old.get_state(legacy=False), _random_state
     ),
-    "sparse": Kind(sparse.issparse, _sparse_parts, _sparse),
+    "sparse": Kind(lambda value: scipy.sparse.issparse(value), _sparse_parts, _sparse),
 }
 
 # %% ../../nbs/support/08_plain.ipynb #6bfc4688

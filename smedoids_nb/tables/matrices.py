@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+import scipy  # which loads `sparse` only when it is used
 
 from ..support.errors import InputError
 from .cells import Table, column_of
@@ -30,8 +30,8 @@ from smedoids_nb.tables.formats import (
 # %% ../../nbs/tables/10_matrices.ipynb #d713eda6
 def matrix_table(matrix: Any, name: str) -> Table:
     """A dense or sparse array as a table."""
-    if sparse.issparse(matrix):
-        matrix = sparse.csr_array(matrix)
+    if scipy.sparse.issparse(matrix):
+        matrix = scipy.sparse.csr_array(matrix)
         with reading_as("a sparse matrix", name):
             matrix.check_format(full_check=True)
     elif matrix.dtype.names:
@@ -53,7 +53,7 @@ def _load_numpy(path: Path, name: str) -> dict[str, Any]:
             return {"": loaded}
         with loaded:
             if {"format", "shape", "data"} <= set(loaded):
-                return {"": sparse.load_npz(path)}
+                return {"": scipy.sparse.load_npz(path)}
             return {key: np.asarray(value) for key, value in loaded.items()}
 
 
@@ -71,7 +71,7 @@ def _is_labels(key: str, matrix: Any) -> bool:
         return True
     if matrix.ndim != 2:
         return False
-    values = matrix.tocsr().data if sparse.issparse(matrix) else matrix
+    values = matrix.tocsr().data if scipy.sparse.issparse(matrix) else matrix
     if re.fullmatch(r"(?i)(.*_)?y(_.*|tr|train|te|test)?", key):
         return bool((values == values.astype(int)).all() or np.allclose(matrix.sum(axis=1), 1))
     return bool((matrix.sum(axis=1) == 1).all() and np.isin(values, (0, 1)).all())
