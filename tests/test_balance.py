@@ -161,6 +161,22 @@ def test_dask_matches_the_whole_table(balance):
     assert np.isclose(model.error_, -model.score(X, sample_weight=weights))
 
 
+def test_a_long_periodic_table_is_matched_at_every_phase():
+    days = 17_711  # a Fibonacci number, with which a golden-ratio sample falls in step
+    hours = np.tile(np.arange(24.0), days)
+    model = Smedoids(6, balance="equal").fit(hours[:, None])
+    assert np.sort(model.representatives_[:, 0] // 4).tolist() == list(range(6))
+
+
+def test_dask_partitions_that_are_alike_are_matched_as_a_whole():
+    da = pytest.importorskip("dask.array")
+    rows = da.from_array(np.tile(np.arange(6.0), 200)[:, None], chunks=(6, 1))
+    with pytest.MonkeyPatch.context() as patch:  # as if the table were 100 times as long
+        patch.setattr("smedoids_nb.selection.balance.COUNTED_ROWS_PER_PICK", 10)
+        model = Smedoids(6, balance="equal").fit(rows)
+    assert np.sort(model.representatives_[:, 0]).tolist() == list(range(6))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -45,7 +45,7 @@ class Census:
 
     features: Features
     centres: Picks | None  # picks of equal weight have no groups
-    spacing: float  # the weight for which one row's steps are counted
+    n_picks: int
 
     def count(
         self, X: Matrix, weights: Array, n_jobs: int | None, labels: Array | None = None
@@ -55,7 +55,8 @@ class Census:
         if self.centres is not None:
             labels = self.centres.labels(X, n_jobs) if labels is None else labels
             sizes = np.bincount(labels, weights, len(self.centres.exact))
-        return sizes, *totals_of(self.features, X, weights, n_jobs, self.spacing)
+        most = COUNTED_ROWS_PER_PICK * self.n_picks
+        return sizes, *totals_of(self.features, X, weights, n_jobs, most)
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,6 @@ class Context:
 
 
 NO_CONTEXT = Context()
-
-
-def _spacing(weights: Array, count: int) -> float:
-    return float(weights.sum()) / (COUNTED_ROWS_PER_PICK * count)
 
 
 def _count(
@@ -163,9 +160,7 @@ def balance(problem: Problem, solution: Solution, context: Context, rng: Generat
     first = picks_at(problem, solution.picks, solution.dtype)
     labels = groups.centres.assign(X, False, n_jobs, problem.report).labels
     features = learn_features(X, weights, context.encoding, rng)
-    sizes, totals = _count(
-        problem, context, Census(features, groups.centres, _spacing(weights, count)), labels
-    )
+    sizes, totals = _count(problem, context, Census(features, groups.centres, count), labels)
 
     at = _candidates(weights, labels, groups, rng)
     starts = np.r_[np.flatnonzero(np.isin(at, groups.members)), len(at)]
@@ -199,7 +194,7 @@ def equal_picks(
     """`count` rows that match the table with equal weights, and a sample of the table."""
     X, weights, n_jobs, n_kept = problem.X, problem.weights, problem.n_jobs, len(problem.keep)
     features = learn_features(X, weights, context.encoding, rng)
-    sizes, totals = _count(problem, context, Census(features, None, _spacing(weights, count)))
+    sizes, totals = _count(problem, context, Census(features, None, count))
     sizes = np.full(count, sizes[0] / count)
 
     size = max(CANDIDATES, CANDIDATES_PER_PICK[0] * count)

@@ -8,7 +8,6 @@ __all__ = ['MOST_COLUMNS', 'LEAST_FILLED', 'Cells', 'BINS', 'GAP', 'COMPONENTS',
            'described_blocks', 'Totals', 'totals_of']
 
 # %% ../../nbs/selection/30_imbalance.ipynb #5e5a2295
-import math
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import NamedTuple, TypeAlias
@@ -17,7 +16,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from ..kernels import Index, spread_out, take
+from ..kernels import Index, take
 from ..support.compiling import in_place, inlined
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix, dense
@@ -163,12 +162,17 @@ def _centre_and_scale(values: Array) -> tuple[Array, Array]:
     return size * centre, np.where(spread > 0, size * spread, 1)
 
 
+def _stratified(weights: Array, count: int, rng: Generator) -> Array:
+    """Cut the rows into `count` runs of equal weight, and draw a position from each."""
+    ends, marks = np.cumsum(weights), np.arange(count) + rng.random(count)
+    return np.searchsorted(ends / ends[-1], marks / count)
+
+
 def learn_features(
     X: Matrix, weights: Array, encoding: Encoding | None, rng: Generator
 ) -> Features:
     """The features of the table that the weighted rows `X` stand for."""
-    ends, marks = np.cumsum(weights), np.arange(LEARNING_ROWS) + rng.random(LEARNING_ROWS)
-    rows = X[np.searchsorted(ends / ends[-1], marks / LEARNING_ROWS)]
+    rows = X[_stratified(weights, LEARNING_ROWS, rng)]
     encoding = encoding or Encoding(np.full(X.shape[1], np.inf), np.zeros(X.shape[1], bool))
     columns = _columns(rows, len(encoding.limits))
     *_, values = _every_cell(dense(rows[:, columns]), encoding.of(columns))
@@ -304,14 +308,19 @@ def _add_to_bins(places: Array, weights: Array, bins: Array) -> None:
 
 
 def totals_of(
-    features: Features, X: Matrix, weights: Array, n_jobs: int | None, spacing: float = 0.0
+    features: Features, X: Matrix, weights: Array, n_jobs: int | None, most: int | None = None
 ) -> Totals:
-    """The totals of the weighted rows `X`. With no `spacing`, they are all exact."""
+    """The totals of the weighted rows `X`. Steps are counted in no more than `most` rows."""
     total, shapes = weights.sum(), ((len(features.columns), BINS), (COMPONENTS, COMPONENTS))
     if not total:
         return Totals(*map(np.zeros, shapes), *np.zeros((2, len(features.columns))))
-    at, shares = spread_out(weights, math.ceil(total / max(spacing, total / (len(weights) + 1))))
-    shares = shares / shares.sum()
+    if most is None or np.count_nonzero(weights) <= most:
+        at = np.flatnonzero(weights)
+        shares = weights[at] / total
+    else:
+        drawn = _stratified(weights, most, np.random.default_rng(0))
+        at, times = np.unique(drawn, return_counts=True)
+        shares = times / most
 
     def add_up(block: slice) -> tuple[Array, Array]:
         rows, bins = describe_rows(features, X, at[block]), np.zeros(shapes[0])
