@@ -13,7 +13,7 @@ __all__ = ['ROWS_PER_PICK', 'CANDIDATES_PER_PICK', 'LEAST_ROWS', 'LEAST_CANDIDAT
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from operator import call
 from typing import Any, NamedTuple, TypeAlias
 
@@ -23,7 +23,7 @@ from numpy.random import Generator
 from ..kernels import row_blocks
 from .greedy import cost_curve, count_from_curve, greedy_order
 from .objective import Problem, Solution
-from .search_set import SearchSet, search_set
+from .search_set import SearchSet, search_set, without_copies
 from smedoids_nb.selection.swap import (
     Candidates,
     State,
@@ -167,8 +167,9 @@ def _start(data: SearchSet, first: Candidates, given: Array, count: int) -> Arra
     if not len(given) < count < len(offered):
         return offered[:count]
     step = max(1, len(data.rows) // max(START_ROWS_PER_PICK * count, START_ROWS))
-    some = np.flatnonzero(data.far | (np.arange(len(data.rows)) % step == 0))
-    weights = data.weights[some] * np.where(data.far[some], 1, step)
+    certain = data.far | (data.weights > step * data.weights.mean())
+    some = np.flatnonzero(certain | (np.arange(len(data.rows)) % step == 0))
+    weights = data.weights[some] * np.where(certain[some], 1, step)
     if np.array_equal(offered, first.positions[: len(offered)]):
         distances = first.distances[some, : len(offered)]
     else:
@@ -199,7 +200,7 @@ def _swap(
     `ready` holds rounds' tables by their first candidate, and starts with the first round's.
     """
     count, trial, pool = len(state.picks), new_trial(state), data.order[: plan.candidates]
-    remember = plan.passes > 1 and plan.rows * len(pool) <= TABLE_ENTRIES
+    remember = rounds.count(rounds[0]) > 1 and len(data.rows) * len(pool) <= TABLE_ENTRIES
     history, idle, spare = [1.0], 0, None
     for part, following in zip(rounds, [*rounds[1:], None]):
         candidates, tasks = ready[part.start] if remember else ready.pop(part.start), list[Task]()
@@ -283,6 +284,14 @@ def _code_length(problem: Problem, data: SearchSet, picks: Array) -> int:
     return int(np.clip(round(used.mean()), 1, LONGEST_STAND_IN))
 
 
+def _rounds(plan: Plan, data: SearchSet) -> list[slice]:
+    """The candidates of each round in one pass."""
+    n_candidates = min(plan.candidates, len(data.order))
+    n_first = min(max(plan.per_round, padded(data.n_central)), n_candidates)
+    starts = [0, *range(n_first, n_candidates, plan.per_round), n_candidates]
+    return [slice(*ends) for ends in pairwise(starts)]
+
+
 def swap_search(
     problem: Problem,
     count: int,
@@ -296,12 +305,10 @@ def swap_search(
     n = int(np.count_nonzero(problem.weights))
     plan = plan or plan_search(n, count, effort, problem.stands_for)
     given, n_kept, n_jobs = problem.first_picks(count), len(problem.keep), problem.n_jobs
-    data = search_set(problem, count, plan.rows, given, locality, rng, plan.centres)
-    n_candidates = min(plan.candidates, len(data.order))
-    n_first = min(max(plan.per_round, padded(data.n_central)), n_candidates)
-    starts = [0, *range(n_first, n_candidates, plan.per_round), n_candidates]
-    parts = [slice(*ends) for ends in pairwise(starts)]
-    ready = {0: _compare(data, data.order[:n_first], n_jobs)}
+    drawn = search_set(problem, count, plan.rows, given, locality, rng, plan.centres)
+    data = without_copies(problem, drawn, given, count)
+    parts, n_rounds = _rounds(plan, data), len(_rounds(plan, drawn)) * plan.passes
+    ready = {0: _compare(data, data.order[parts[0]], n_jobs)}
     limit = 1 if n_kept == count else max_iter
     own, picks = data.kernel.own(data.rows).astype(float), _start(data, ready[0], given, count)
     _, K, D, _ = _columns(data, ready[0], picks, n_jobs)
@@ -309,7 +316,7 @@ def swap_search(
     state = new_state(picks, K, D, data.cap, rule, n_jobs)
     weights, unit = _mix(data, own * state.codes["error"], state.first, locality)
     state.weights[:] = weights[0] * own, weights[1]
-    history = _swap(problem, data, plan, state, (parts * plan.passes)[:limit], ready)
+    history = _swap(problem, data, plan, state, list(islice(cycle(parts), n_rounds))[:limit], ready)
     picks, distances = state.picks, state.distances[:, :count]
     if problem.rule.l1_radius is not None:
         exact = radius_state(_table(data, picks), own, problem.rule, n_jobs)
@@ -318,7 +325,7 @@ def swap_search(
         picks, _, distances = exact.picks
     ranks, _ = greedy_order(distances, data.weights, count, range(n_kept))
     positions = data.sample.positions[picks[ranks]]
-    return Solution(positions, unit * np.array(history), data.rows.norms.dtype, data.sample)
+    return Solution(positions, unit * np.array(history), data.rows.norms.dtype, drawn.sample)
 
 # %% ../../nbs/selection/10_search.ipynb #899b3f84
 MOST_AUTO = 128  # picks: more are no longer a summary to look through

@@ -4,16 +4,17 @@
 
 # %% auto #0
 __all__ = ['FAR', 'WILD', 'GROUP_ROWS', 'GROUP_SHARE', 'FRINGE_EVERY', 'REACH', 'FAR_FACTOR', 'SPARE_CENTRES', 'TIGHT', 'FarRows',
-           'far_rows', 'SearchSet', 'precision_for', 'search_set']
+           'far_rows', 'SearchSet', 'precision_for', 'search_set', 'without_copies']
 
 # %% ../../nbs/selection/07_search_set.ipynb #d97cc404
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from ..kernels import RBF, Kernel, Rows, row_blocks
+from .groups import distinct_among
 from .objective import Problem
 from .sample import Sample, draw_distinct, draw_sample
 from ..support.validation import Array, Matrix
@@ -167,3 +168,29 @@ def search_set(
     tables = np.float64 if _is_tight(sample.distances) else kernel.solver_precision(X)
     n_central = n_centres + len(leaders)
     return SearchSet(kernel, sample, rows, counted, order, n_central, far, factor, cap, tables)
+
+# %% ../../nbs/selection/07_search_set.ipynb #9d2a173f
+def without_copies(problem: Problem, data: SearchSet, required: Array, count: int) -> SearchSet:
+    """`data` less the copies of its rows, but with the `required` ones and at least `count`."""
+    sample, n = data.sample, len(data.rows)
+    ties = np.flatnonzero(np.diff(sample.distances[: len(data.order)]) == 0)
+    if not len(ties):
+        return data
+    tied, original = np.union1d(ties, ties + 1), np.arange(n)
+    distinct = distinct_among(problem.X, sample.positions[tied], problem.n_jobs)
+    original[tied] = tied[distinct.first[distinct.node]]
+    stays = (original == np.arange(n)) | np.isin(sample.positions, required)
+    stays[np.flatnonzero(~stays)[: max(count - stays.sum(), 0)]] = True
+    if stays.all():
+        return data
+    order = np.r_[original[data.order], data.order[stays[data.order]]]
+    order = order[np.sort(np.unique(order, return_index=True)[1])]
+    kept = np.flatnonzero(stays)
+    return replace(
+        data,
+        sample=sample._replace(weights=np.bincount(original, sample.weights, n)).take(kept),
+        rows=data.rows[kept],
+        weights=np.bincount(original, data.weights, n)[kept],
+        order=np.searchsorted(kept, order),
+        far=data.far[kept],
+    )
