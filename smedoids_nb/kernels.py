@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Index', 'COMMON_ONE_IN', 'NARROW_FROM', 'BLOCK_ENTRIES', 'BLOCK_ROWS', 'WIDE_ENTRIES', 'SHARED_WORK', 'PILOT_ROWS',
            'PILOT_ENTRIES', 'LANCZOS_STEPS', 'ROUNDING', 'CHECKED_ROWS', 'KernelChoice', 'KERNELS', 'Rows',
-           'row_blocks', 'take', 'Kernel', 'Cosine', 'RBF', 'spread_out', 'Custom', 'Precomputed', 'check_precomputed',
-           'check_kernel', 'fit_kernel']
+           'row_blocks', 'take', 'Kernel', 'Cosine', 'RBF', 'stratified', 'spread_out', 'Custom', 'Precomputed',
+           'check_precomputed', 'check_kernel', 'fit_kernel']
 
 # %% ../nbs/01_kernels.ipynb #c51c953a
 import math
@@ -17,6 +17,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import DTypeLike
 from scipy import sparse
 
@@ -393,17 +394,21 @@ def _decay(distances: Array, out: Array) -> None:
         out[i] = series * np.int32((np.int32(k) + 127) << 23).view(np.float32)
 
 # %% ../nbs/01_kernels.ipynb #9cfd48a9
+def stratified(weights: Array, count: int, rng: Generator) -> Array:
+    """Cut the rows into `count` runs of equal weight, and draw a position from each."""
+    marks = (np.arange(count) + rng.random(count)) / count
+    if weights.strides == (0,):
+        return (marks * len(weights)).astype(np.intp)
+    ends = np.cumsum(weights, dtype=float)
+    return np.searchsorted(ends / ends[-1], marks, side="right")
+
+
 def spread_out(weights: Array, count: int) -> tuple[Array, Array]:
     """Positions and weights of about `count` rows that stand for all those of positive weight."""
     if len(weights) <= count:
         positions = np.flatnonzero(weights)
         return positions, weights[positions]
-    marks = np.arange(1, count + 1) * 0.6180339887498949 % 1
-    if weights.strides == (0,):
-        drawn = (marks * len(weights)).astype(np.intp)
-    else:
-        ends = np.cumsum(weights)
-        drawn = np.searchsorted(ends, marks * ends[-1], side="right")
+    drawn = stratified(weights, count, np.random.default_rng(0))
     positions, times = np.unique(drawn, return_counts=True)
     return positions, times.astype(float)
 

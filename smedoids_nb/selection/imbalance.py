@@ -16,7 +16,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from ..kernels import Index, take
+from ..kernels import Index, spread_out, stratified, take
 from ..support.compiling import in_place, inlined
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix, dense
@@ -162,17 +162,11 @@ def _centre_and_scale(values: Array) -> tuple[Array, Array]:
     return size * centre, np.where(spread > 0, size * spread, 1)
 
 
-def _stratified(weights: Array, count: int, rng: Generator) -> Array:
-    """Cut the rows into `count` runs of equal weight, and draw a position from each."""
-    ends, marks = np.cumsum(weights), np.arange(count) + rng.random(count)
-    return np.searchsorted(ends / ends[-1], marks / count)
-
-
 def learn_features(
     X: Matrix, weights: Array, encoding: Encoding | None, rng: Generator
 ) -> Features:
     """The features of the table that the weighted rows `X` stand for."""
-    rows = X[_stratified(weights, LEARNING_ROWS, rng)]
+    rows = X[stratified(weights, LEARNING_ROWS, rng)]
     encoding = encoding or Encoding(np.full(X.shape[1], np.inf), np.zeros(X.shape[1], bool))
     columns = _columns(rows, len(encoding.limits))
     *_, values = _every_cell(dense(rows[:, columns]), encoding.of(columns))
@@ -314,13 +308,8 @@ def totals_of(
     total, shapes = weights.sum(), ((len(features.columns), BINS), (COMPONENTS, COMPONENTS))
     if not total:
         return Totals(*map(np.zeros, shapes), *np.zeros((2, len(features.columns))))
-    if most is None or np.count_nonzero(weights) <= most:
-        at = np.flatnonzero(weights)
-        shares = weights[at] / total
-    else:
-        drawn = _stratified(weights, most, np.random.default_rng(0))
-        at, times = np.unique(drawn, return_counts=True)
-        shares = times / most
+    at, shares = spread_out(weights, most or len(weights))
+    shares = shares / shares.sum()
 
     def add_up(block: slice) -> tuple[Array, Array]:
         rows, bins = describe_rows(features, X, at[block]), np.zeros(shapes[0])
