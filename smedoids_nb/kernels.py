@@ -120,7 +120,7 @@ def row_blocks(X: Matrix, width: int, n: int | None = None) -> list[slice]:
     """Blocks of the rows of `X`, or of `n` such rows, for work on `width` more numbers a row."""
     n = n or X.shape[0]
     columns = X.nnz // X.shape[0] if sparse.issparse(X) else X.shape[-1] if X.ndim == 2 else 0
-    least = min(BLOCK_ROWS, WIDE_ENTRIES // (width + columns))
+    least = min(BLOCK_ROWS, WIDE_ENTRIES // max(width + columns, 1))
     most = max(BLOCK_ENTRIES // (width + columns // 2 + 1), least, 1)
     count = -(-n // most)
     if n * (width + 16) * (columns + 200) > SHARED_WORK:

@@ -122,3 +122,21 @@ def test_true_kernels_raise_no_warning(dtype, scale):
     for K in (X @ X.T, np.exp(-cdist(X, X, "sqeuclidean") / 500)):
         with warnings.catch_warnings(action="error"):
             Smedoids(3, kernel="precomputed").fit((scale * K).astype(dtype))
+
+
+@pytest.mark.parametrize("count", [5, 12, 40])
+@pytest.mark.parametrize("options", [{}, {"kernel": "linear", "l1_radius": 1.0}, {"balance": True}])
+def test_copies_count_as_weight_and_are_picked_last(count, options):
+    rng = np.random.default_rng(0)
+    distinct, copies = rng.normal(size=(12, 3)), rng.integers(12, size=600)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "There are only 12 distinct rows")
+        model = Smedoids(count, **options).fit(distinct[copies], keep=[599])
+    assert model.indices_[0] == 599 and len(set(model.indices_)) == count
+    assert len(set(copies[model.indices_])) == min(count, 12) and model.weights_.sum() == 600
+
+
+def test_sparse_rows_that_are_mostly_empty():
+    X = sparse.csr_array(np.eye(3)[[0, 1, 2, 2]].repeat(5, axis=0))
+    X = sparse.vstack([X, sparse.csr_array((80, 3))], "csr")
+    assert sorted(Smedoids(4, balance=True).fit(X).weights_) == [5, 5, 10, 80]

@@ -230,7 +230,7 @@ def _with_long_rows(data: SearchSet, own: Array) -> Array:
     by_length = np.lexsort((-own, labels))
     ranks = places - np.searchsorted(labels[by_length], labels[by_length])
     longest = by_length[np.lexsort((-own[by_length], ranks))]
-    longest = longest[data.sample.weights[longest] > 0]
+    longest = longest[np.isin(longest, data.order)]
     return np.array([*dict.fromkeys(np.c_[longest, data.order].ravel())])
 
 # %% ../../nbs/selection/10_search.ipynb #9d2dc1e7
