@@ -41,7 +41,7 @@ Counts: TypeAlias = tuple[Array, ...]  # the groups' weights, and then the field
 
 @dataclass(frozen=True)
 class Census:
-    """What balancing must know of every row."""
+    """What balancing must know of the whole table."""
 
     features: Features
     centres: Picks | None  # picks of equal weight have no groups

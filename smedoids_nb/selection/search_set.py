@@ -171,7 +171,7 @@ def search_set(
 
 # %% ../../nbs/selection/07_search_set.ipynb #9d2a173f
 def without_copies(problem: Problem, data: SearchSet, required: Array, count: int) -> SearchSet:
-    """`data` less the copies of its rows, but with the `required` ones and at least `count`."""
+    """`data` less its copies, but with the `required` ones and at least `count` rows."""
     sample, n = data.sample, len(data.rows)
     ties = np.flatnonzero(np.diff(sample.distances[: len(data.order)]) == 0)
     if not len(ties):
