@@ -191,6 +191,6 @@ def without_copies(problem: Problem, data: SearchSet, required: Array, count: in
         sample=sample._replace(weights=np.bincount(original, sample.weights, n)).take(kept),
         rows=data.rows[kept],
         weights=np.bincount(original, data.weights, n)[kept],
-        order=np.searchsorted(kept, order),
+        order=(np.cumsum(stays) - 1)[order],
         far=data.far[kept],
     )
