@@ -88,9 +88,8 @@ def _load_libraries() -> None:
 def _open(file: str, in_pieces: bool, reading: Mapping[str, Any]) -> Source:
     with ThreadPoolExecutor(1) as importer:
         if Path(file).suffix.lower() in _TEXT and os.path.getsize(file) > LONG_FILE_BYTES:
-            to_utf8(
-                b"a,b\n1,2\n", file
-            )  # loads its models now, so that the parsing can start at once
+            # The detector loads its models first, so that the parsing need not wait for them.
+            to_utf8(b"a,b\n1,2\n", file)
             importer.submit(_load_libraries)
         source = open_source(file, in_pieces, **reading)
     if in_pieces and source.whole:

@@ -31,7 +31,7 @@ from .index import nearest_picks
 from .objective import Problem, Solution
 from .sample import Sample, draw_distinct, thin
 from ..support.threads import in_threads
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, unique_in_order
 
 # %% ../../nbs/selection/33_balance.ipynb #d959b7c4
 COUNTED_ROWS_PER_PICK = 1000  # their sampling error is 0.03 of that of as many rows as picks
@@ -199,8 +199,7 @@ def equal_picks(
 
     size = max(CANDIDATES, CANDIDATES_PER_PICK[0] * count)
     drawn = draw_distinct(weights, min(size, int(np.count_nonzero(weights))), rng)
-    at = np.r_[problem.first_picks(count), drawn]
-    at = at[np.sort(np.unique(at, return_index=True)[1])]
+    at = unique_in_order(np.r_[problem.first_picks(count), drawn])
     state = new_state(features, totals, X, at, np.arange(count), sizes, EQUAL_PAIRS, n_jobs)
 
     def deal() -> Offers:

@@ -8,7 +8,7 @@ __all__ = ['MOST_COLUMNS', 'LEAST_FILLED', 'Cells', 'BINS', 'GAP', 'COMPONENTS',
            'described_blocks', 'Totals', 'totals_of']
 
 # %% ../../nbs/selection/30_imbalance.ipynb #5e5a2295
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +17,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from ..kernels import Index, spread_out, stratified, take
+from .passes import add_up
 from ..support.compiling import in_place, inlined
 from ..support.threads import blocks, in_threads
 from ..support.validation import Array, Matrix, dense
@@ -240,15 +241,11 @@ SHARES = 16  # of the work: fixed, so that the sums are the same on any number o
 
 
 def _in_shares(
-    add_up: Callable[[slice], tuple[Array, ...]], parts: list[slice], n_jobs: int | None
+    count: Callable[[slice], tuple[Array, ...]], parts: list[slice], n_jobs: int | None
 ) -> tuple[Array, ...]:
-    """The sums of what `add_up` gives for each of the `parts`."""
-
-    def summed(results: Iterable[tuple[Array, ...]]) -> tuple[Array, ...]:
-        return reduce(lambda one, other: tuple(map(np.add, one, other)), results)
-
+    """The sums of what `count` gives for each of the `parts`."""
     shares = [parts[share] for share in blocks(len(parts), -(-len(parts) // SHARES))]
-    return summed(in_threads(lambda share: summed(map(add_up, share)), shares, n_jobs))
+    return add_up(*in_threads(lambda share: reduce(add_up, map(count, share)), shares, n_jobs))
 
 
 @in_place
@@ -274,7 +271,7 @@ def _score_totals(
 ) -> tuple[Array, ...]:
     of_zero = _zero_row(features).scores[0].astype(float)
 
-    def add_up(block: slice) -> tuple[Array, Array]:
+    def count(block: slice) -> tuple[Array, Array]:
         cells = _filled_cells(X[block], features.columns, features.encoding)
         moments = np.zeros((len(of_zero) + 1, 3))
         _add_scores(cells, np.array(weights[block]), features, moments)
@@ -282,7 +279,7 @@ def _score_totals(
         zeros = moments[-1, 0] - filled
         return sums + zeros * of_zero, squares + zeros * of_zero**2
 
-    return _in_shares(add_up, described_blocks(features, len(weights)), n_jobs)
+    return _in_shares(count, described_blocks(features, len(weights)), n_jobs)
 
 # %% ../../nbs/selection/30_imbalance.ipynb #4e98d36c
 class Totals(NamedTuple):
@@ -311,11 +308,11 @@ def totals_of(
     at, shares = spread_out(weights, most or len(weights))
     shares = shares / shares.sum()
 
-    def add_up(block: slice) -> tuple[Array, Array]:
+    def count(block: slice) -> tuple[Array, Array]:
         rows, bins = describe_rows(features, X, at[block]), np.zeros(shapes[0])
         _add_to_bins(rows.bins, shares[block], bins)
         scaled = rows.components * np.sqrt(shares[block]).astype(np.float32)[:, None]
         return total * bins, total * (scaled.T @ scaled).astype(np.float64)
 
-    bounded = _in_shares(add_up, described_blocks(features, len(at)), n_jobs)
+    bounded = _in_shares(count, described_blocks(features, len(at)), n_jobs)
     return Totals(*bounded, *_score_totals(features, X, weights, n_jobs))

@@ -17,7 +17,7 @@ from ..kernels import RBF, Kernel, Rows, row_blocks
 from .groups import distinct_among
 from .objective import Problem
 from .sample import Sample, draw_distinct, draw_sample
-from ..support.validation import Array, Matrix
+from ..support.validation import Array, Matrix, unique_in_order
 
 # %% ../../nbs/selection/07_search_set.ipynb #6c42b7f7
 FAR = 1.0  # from the centre: nearly three times as far as the usual row
@@ -183,8 +183,7 @@ def without_copies(problem: Problem, data: SearchSet, required: Array, count: in
     stays[np.flatnonzero(~stays)[: max(count - stays.sum(), 0)]] = True
     if stays.all():
         return data
-    order = np.r_[original[data.order], data.order[stays[data.order]]]
-    order = order[np.sort(np.unique(order, return_index=True)[1])]
+    order = unique_in_order(np.r_[original[data.order], data.order[stays[data.order]]])
     kept = np.flatnonzero(stays)
     return replace(
         data,

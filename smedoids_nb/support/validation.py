@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'Matrix', 'BLOCK_CELLS', 'dense', 'squared_norms', 'check_finite', 'is_plain_array', 'as_matrix',
-           'check_rows', 'check_weights', 'check_positions', 'generator']
+           'check_rows', 'check_weights', 'unique_in_order', 'check_positions', 'generator']
 
 # %% ../../nbs/support/06_validation.ipynb #c08415cc
 from contextlib import suppress
@@ -144,6 +144,11 @@ def check_weights(weights: ArrayLike | None, n_rows: int, allow_all_zero: bool =
     return values
 
 # %% ../../nbs/support/06_validation.ipynb #70194a02
+def unique_in_order(values: Array) -> Array:
+    """The distinct `values`, in the order in which they first appear."""
+    return values[np.sort(np.unique(values, return_index=True)[1])]
+
+
 def check_positions(positions: ArrayLike | None, n_rows: int, name: str) -> Array:
     """Return the distinct row positions in `positions`, in the order given."""
     given: Any = sorted(positions) if isinstance(positions, set) else positions
@@ -155,7 +160,7 @@ def check_positions(positions: ArrayLike | None, n_rows: int, name: str) -> Arra
         )
     for position in values[(values < 0) | (values >= n_rows)][:1]:
         raise InputError(f"{name} holds {position}, but positions run from 0 to {n_rows - 1}.")
-    return values[np.sort(np.unique(values, return_index=True)[1])].astype(np.intp)
+    return unique_in_order(values).astype(np.intp)
 
 # %% ../../nbs/support/06_validation.ipynb #5212fef3
 def generator(random_state: Any) -> np.random.Generator:
